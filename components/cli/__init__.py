@@ -1,0 +1,1 @@
+"""The gke-zero command and its rendering."""

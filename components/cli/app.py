@@ -1,0 +1,51 @@
+"""The gke-zero command. Each subcommand imports what it needs only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import GkeZeroError
+from .check import check
+from .doctor import doctor
+from .recover import recover
+from .review import review
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (check, doctor, review, recover):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gke-zero {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Keep GKE node pools at zero. Every command only reads.
+
+    \b
+    Examples:
+      gke-zero doctor                  why is this node still here?
+      gke-zero check Pulumi.dev.yaml   is this stack valid, and what can it cost?
+      pulumi preview --json --show-sames | gke-zero review
+
+    Exit status: 0 all is well, 1 findings, 2 bad input.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="gke-zero")
+    except GkeZeroError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Facts about GKE, as data and formulas."""

@@ -1,0 +1,61 @@
+"""The labels and taints on GKE's nodes, and our own."""
+
+from dataclasses import dataclass
+
+POOL_LABEL = "gke-zero/pool"
+SYSTEM_POOL = "system"
+
+GKE_POOL_LABEL = "cloud.google.com/gke-nodepool"
+ACCELERATOR_LABEL = "cloud.google.com/gke-accelerator"
+SPOT_LABEL = "cloud.google.com/gke-spot"
+PREEMPTIBLE_LABEL = "cloud.google.com/gke-preemptible"
+INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+REGION_LABEL = "topology.kubernetes.io/region"
+
+GPU_RESOURCE = "nvidia.com/gpu"
+
+# Kubernetes' name for each effect, and the GKE API's.
+API_EFFECTS = {
+    "NoSchedule": "NO_SCHEDULE",
+    "PreferNoSchedule": "PREFER_NO_SCHEDULE",
+    "NoExecute": "NO_EXECUTE",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    key: str
+    value: str = ""
+    effect: str = "NoSchedule"
+
+    def __str__(self) -> str:
+        """kubectl's spelling."""
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+    @property
+    def repels(self) -> bool:
+        """Whether the scheduler keeps pods off, and does not merely prefer to."""
+        return self.effect != "PreferNoSchedule"
+
+
+# GKE adds these itself, and rejects a pool that declares them too.
+GPU_TAINT = Taint(GPU_RESOURCE, "present")
+TPU_TAINT = Taint("google.com/tpu", "present")
+ARM_TAINT = Taint("kubernetes.io/arch", "arm64")
+GVISOR_TAINT = Taint("sandbox.gke.io/runtime", "gvisor")
+QUEUED_TAINT = Taint("cloud.google.com/gke-queued", "true")
+
+# GKE's own Deployments tolerate these keys.
+MANAGED_COMPONENTS_KEY = "components.gke.io/gke-managed-components"
+CRITICAL_ADDONS_KEY = "CriticalAddonsOnly"
+
+
+def region_of(location: str) -> str:
+    """The region of a zone, or a region itself."""
+    return "-".join(location.split("-")[:2])
+
+
+def is_zone(location: str) -> bool:
+    return location != region_of(location)

@@ -1,0 +1,1 @@
+"""Kubernetes objects, and reading and patching a live cluster."""

@@ -1,0 +1,182 @@
+"""Calls to a live cluster, with bounded retries and errors that name their cause.
+
+The official client reads the kubeconfig and sets up TLS. Responses stay raw bytes, since its
+models take many times longer to build than ours.
+"""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+import yaml
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+from kubernetes.config import ConfigException, load_kube_config, load_kube_config_from_dict
+
+from ..errors import ApiError, ClusterError
+from ..text import plain
+
+DEFAULT_PATIENCE_SECONDS = 20.0
+_LONGEST_CALL_SECONDS = 60.0
+_LONGEST_PAUSE_SECONDS = 5.0
+_PAGE_SIZE = 500
+_PASSING_STATUSES = {429, 500, 502, 503, 504}
+_ADVICE = {
+    401: "The credentials are missing or have expired. Run `gcloud auth login --update-adc`.",
+    403: "Grant this identity the permission that the message names.",
+    429: "The API server is shedding load. Try again when it is quieter.",
+}
+_UNREACHABLE_ADVICE = (
+    "A zonal control plane is down for minutes while GKE upgrades or resizes it, so try again. "
+    "If the cluster was deleted, see docs/day-two.md."
+)
+
+
+class UnreachableError(ClusterError):
+    """No answer came from the API server."""
+
+
+class _ListMeta(msgspec.Struct):
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct):
+    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
+
+
+class Client:
+    """`patience` is how many seconds one call may spend on failures that tend to pass."""
+
+    def __init__(self, load: Callable[[Any], None], patience: float) -> None:
+        self.patience = patience
+        self._configuration = _configure(load)
+        self._http = RESTClientObject(self._configuration).pool_manager
+
+    @classmethod
+    def from_file(
+        cls,
+        path: Path | str | None = None,
+        context: str | None = None,
+        patience: float = DEFAULT_PATIENCE_SECONDS,
+    ) -> Self:
+        """Without a path, the files that kubectl would use."""
+        file = str(path) if path else None
+        return cls(lambda into: load_kube_config(file, context, into, persist_config=False), patience)
+
+    @classmethod
+    def from_kubeconfig(cls, kubeconfig: str, patience: float = DEFAULT_PATIENCE_SECONDS) -> Self:
+        """Takes the contents or a path, as Pulumi's Kubernetes provider does."""
+        if "clusters" not in kubeconfig or not any(mark in kubeconfig for mark in "\n{"):
+            return cls.from_file(kubeconfig, patience=patience)
+        return cls(
+            lambda into: load_kube_config_from_dict(yaml.safe_load(kubeconfig), None, into, False), patience
+        )
+
+    @property
+    def server(self) -> str:
+        return str(self._configuration.host)
+
+    def get(self, path: str, **query: str | int) -> bytes:
+        return self._call("GET", f"{path}?{urlencode(query)}" if query else path)
+
+    def pages(self, path: str, **query: str) -> Iterator[bytes]:
+        """Each page of a list."""
+        cursor: dict[str, str] = {}
+        while True:
+            page = self.get(path, limit=_PAGE_SIZE, **query, **cursor)
+            yield page
+            cursor = {"continue": msgspec.json.decode(page, type=_Page).metadata.next_page}
+            if not cursor["continue"]:
+                return
+
+    def patch(self, path: str, merge_patch: dict[str, Any]) -> bytes:
+        return self._call("PATCH", f"{path}?fieldManager=gke-zero", json.dumps(merge_patch))
+
+    def delete(self, path: str) -> None:
+        self._call("DELETE", path)
+
+    def _call(self, method: str, path: str, body: str | None = None) -> bytes:
+        deadline = time.monotonic() + self.patience
+        pause = 0.25
+        while True:
+            try:
+                response = self._send(method, path, body)
+            except urllib3.exceptions.SSLError as error:
+                if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                    raise ClusterError(
+                        f"The certificate of {self.server} is not trusted: {plain(error)}. A kubeconfig needs "
+                        "the cluster's CA for an IP endpoint, and must leave it out for the DNS endpoint."
+                    ) from None
+                failure: ClusterError = self._unreachable(error)
+            except urllib3.exceptions.HTTPError as error:
+                failure = self._unreachable(error)
+            else:
+                if response.status < 300:
+                    return bytes(response.data)
+                failure = _api_error(method, path, response)
+                if response.status not in _PASSING_STATUSES:
+                    raise failure
+                asked = response.headers.get("Retry-After", "")
+                pause = max(pause, float(asked)) if asked.isdigit() else pause
+            if time.monotonic() + pause > deadline:
+                raise failure
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def _send(self, method: str, path: str, body: str | None) -> Any:
+        headers = {"Accept-Encoding": "gzip", "User-Agent": "gke-zero"}
+        headers |= {auth["key"]: auth["value"] for auth in self._configuration.auth_settings().values()}
+        if body:
+            headers["Content-Type"] = "application/merge-patch+json"
+        timeout = min(self.patience, _LONGEST_CALL_SECONDS)
+        return self._http.request(
+            method, self.server + path, body=body, headers=headers, timeout=timeout, retries=False
+        )
+
+    def _unreachable(self, error: Exception) -> UnreachableError:
+        slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
+        cause = "it was too slow to answer" if slow else plain(error.__cause__ or error.args[-1])
+        return UnreachableError(
+            f"Cannot reach the Kubernetes API at {self.server} after {self.patience:.0f} s of trying: "
+            f"{cause}. {_UNREACHABLE_ADVICE}"
+        )
+
+
+def _configure(load: Callable[[Any], None]) -> Any:
+    configuration = Configuration()
+    # The loader only logs a failed auth plugin, and would go on as an anonymous user.
+    logged = BufferingHandler(capacity=10)
+    logged.setLevel(logging.ERROR)
+    logging.root.addHandler(logged)
+    try:
+        load(configuration)
+    except (ConfigException, yaml.YAMLError, OSError, TypeError, ValueError) as error:
+        raise ClusterError(
+            f"The kubeconfig cannot be used: {plain(error).rstrip('.')}. "
+            "`gcloud container clusters get-credentials` writes one."
+        ) from None
+    finally:
+        logging.root.removeHandler(logged)
+    if logged.buffer:
+        raise ClusterError(
+            f"The kubeconfig's auth plugin failed: {plain(logged.buffer[0].getMessage()).rstrip('.')}. "
+            "Check that it is installed, and run `gcloud auth login --update-adc`."
+        )
+    return configuration
+
+
+def _api_error(method: str, path: str, response: Any) -> ApiError:
+    try:
+        detail = json.loads(response.data)["message"]
+    except (ValueError, KeyError, TypeError):  # Google's front end answers in HTML.
+        detail = response.reason
+    call = f"{method} {path.partition('?')[0]}"
+    message = f"The Kubernetes API answered {response.status} to {call}: {plain(detail).rstrip('.')}."
+    return ApiError(response.status, f"{message} {_ADVICE.get(response.status, '')}".rstrip())

@@ -1,0 +1,21 @@
+"""Wording helpers that every message shares."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def plain(text: object) -> str:
+    """The text on one line, with whatever a terminal would act on spelled out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 node', '1,200 nodes'."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """' Did you mean X?' for the nearest choice, or nothing when none is near."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.7)
+    return f" Did you mean {by_lowercase[nearest[0]]}?" if nearest else ""

@@ -53,8 +53,7 @@ def build_table(price_list: dict[str, Any]) -> dict[str, Any]:
             if name not in priced and any(key in rates for key in rate_keys(name))
         ],
         "disks": {
-            disk: [costs.get(region, {}).get("month") for region in regions]
-            for disk, costs in disks.items()
+            disk: [costs.get(region, {}).get("month") for region in regions] for disk, costs in disks.items()
         },
         "rates": rates,
     }
@@ -112,8 +111,7 @@ def _solve_for_ones(rows: list[Vector]) -> Vector:
         if _dot(rest, rest) > 1e-12 * _dot(column, column):
             basis.append((rest, recipe))
     return [
-        sum(sum(axis) / _dot(axis, axis) * recipe[index] for axis, recipe in basis)
-        for index in range(width)
+        sum(sum(axis) / _dot(axis, axis) * recipe[index] for axis, recipe in basis) for index in range(width)
     ]
 
 

@@ -111,9 +111,7 @@ def architecture(name: str) -> Architecture:
 def needs_hyperdisk(name: str) -> bool:
     """Whether the type can boot only from Hyperdisk: the fourth generation and later."""
     generation = re.fullmatch(r"[a-z]([0-9]+)[a-z]?", family(name))
-    return bool(generation and int(generation[1]) >= 4) or name.startswith(
-        ("a3-ultragpu", "ct6e-", "tpu7x-")
-    )
+    return bool(generation and int(generation[1]) >= 4) or name.startswith(("a3-ultragpu", "ct6e-", "tpu7x-"))
 
 
 def extended_memory_mib(custom: Machine) -> int:

@@ -1,0 +1,119 @@
+"""Which nodes the autoscaler could remove, and what holds each of the others."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from ..gke.labels import ACCELERATOR_LABEL, GPU_RESOURCE
+from ..kube.objects import Node, Pod
+from ..kube.quantities import CPU, MEMORY
+from ..kube.snapshot import Snapshot
+from .drain import Blocker, DrainRules, Fate, Reason, is_expendable, is_long_terminating
+from .limits import Group, pool_of
+from .scheduler import Scheduler
+from .versions import Behaviour
+
+SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+DEFAULT_THRESHOLD = 0.5
+
+_TPU_RESOURCE = "google.com/tpu"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Each node is judged alone: two removable nodes may be counting on the same room."""
+
+    node: Node
+    pool: str
+    group: Group | None
+    utilization: float
+    resource: str
+    """The resource that sets the utilisation."""
+    blockers: Sequence[Blocker]
+    to_move: Sequence[Pod]
+    """The pods that removing the node would evict, those that block it aside."""
+
+    @property
+    def removable(self) -> bool:
+        return not self.blockers
+
+    def has(self, reason: Reason) -> bool:
+        return any(blocker.reason is reason for blocker in self.blockers)
+
+
+def autoscalers_view(snapshot: Snapshot) -> Scheduler:
+    """The cluster without its expendable pods, which the autoscaler does not see."""
+    return Scheduler(snapshot.nodes, (pod for pod in snapshot.pods if not is_expendable(pod)), snapshot)
+
+
+def judge_nodes(
+    snapshot: Snapshot,
+    now: datetime,
+    groups: Iterable[Group] = (),
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    scheduler: Scheduler | None = None,
+) -> list[Verdict]:
+    """A verdict for each node. One that is in none of `groups` is taken to be above its minimum.
+
+    Pass `scheduler` to reuse an `autoscalers_view` of the snapshot.
+    """
+    scheduler = scheduler or autoscalers_view(snapshot)
+    behaviour = Behaviour.of(snapshot.nodes)
+    rules = DrainRules(snapshot, now, behaviour)
+    group_of = {name: group for group in groups for name in group.nodes}
+    verdicts = []
+    for node in snapshot.nodes:
+        group = group_of.get(node.name)
+        utilization, resource = _utilization(node, scheduler, now)
+        applies = {
+            Reason.MIN_SIZE: group and (not group.autoscales or group.size <= group.min_nodes),
+            Reason.DISABLED: node.metadata.annotations.get(SCALE_DOWN_DISABLED) == "true",
+            Reason.UTILIZATION: utilization > threshold,
+        }
+        to_move, by_pods = _drain(node, scheduler, rules, behaviour)
+        blockers = [Blocker(reason) for reason, holds in applies.items() if holds] + by_pods
+        verdicts.append(Verdict(node, pool_of(node), group, utilization, resource, blockers, to_move))
+    return verdicts
+
+
+def _utilization(node: Node, scheduler: Scheduler, now: datetime) -> tuple[float, str]:
+    allocatable, free = node.allocatable(), scheduler.free(node.name)
+    gone = [
+        scheduler.requests(pod)
+        for pod in scheduler.pods_on(node.name)
+        if pod.metadata.deletion_timestamp and is_long_terminating(pod, now)
+    ]
+
+    def share(resource: str) -> tuple[float, str]:
+        total = allocatable.get(resource, 0)
+        used = total - free.get(resource, 0) - sum(requests.get(resource, 0) for requests in gone)
+        return (used / total if total else 0.0), resource
+
+    if ACCELERATOR_LABEL in node.metadata.labels or allocatable.get(GPU_RESOURCE):
+        return share(GPU_RESOURCE)
+    if allocatable.get(_TPU_RESOURCE):
+        return share(_TPU_RESOURCE)
+    return max(share(CPU), share(MEMORY))
+
+
+def _drain(
+    node: Node, scheduler: Scheduler, rules: DrainRules, behaviour: Behaviour
+) -> tuple[list[Pod], list[Blocker]]:
+    to_move, blockers = [], []
+    for pod in scheduler.pods_on(node.name):
+        outcome = rules.judge(pod)
+        if outcome is Fate.MOVES:
+            to_move.append(pod)
+        elif isinstance(outcome, Blocker):
+            blockers.append(outcome)
+
+    # The autoscaler stops at a blocking pod. Go on, so that mending it brings no surprise.
+    def unplaced(pods: Sequence[Pod]) -> list[Blocker]:
+        packing = scheduler.place(pods, without=[node.name], draining=behaviour.drained_node_is_a_domain)
+        return [Blocker(Reason.NO_PLACE, each.pod, no_room=each) for each in packing.unplaced]
+
+    if held := [blocker.pod for blocker in blockers if blocker.pod and not blocker.pod.is_daemon]:
+        no_room = {id(each.pod): each.no_room for each in unplaced(held)}
+        blockers = [replace(blocker, no_room=no_room.get(id(blocker.pod))) for blocker in blockers]
+    return to_move, blockers + (unplaced(to_move) if to_move else [])

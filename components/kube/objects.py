@@ -1,0 +1,318 @@
+"""Kubernetes objects, with only the fields that this package reads."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from ..gke.labels import Taint
+from .podspec import Container, PodSpec, Resources
+from .quantities import PODS, Amounts, Quantity, amounts
+from .selectors import LabelSelector, NodeSelector, Part
+
+Time = Annotated[datetime, Meta(tz=True)]
+
+DAEMON_ANNOTATION = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+
+
+class OwnerReference(Part, frozen=True):
+    kind: str
+    name: str
+    uid: str = ""
+    api_version: str = ""
+    controller: bool = False
+
+
+class Metadata(Part, frozen=True):
+    name: str = ""
+    namespace: str = "default"
+    uid: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+    generation: int = 0
+    resource_version: str = ""
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    owner_references: tuple[OwnerReference, ...] = ()
+
+
+class Object(Part, frozen=True, tag_field="kind", tag=True):
+    """Each subclass is named after its kind, which msgspec uses as the tag."""
+
+    metadata: Metadata
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def key(self) -> str:
+        """`namespace/name`, for kinds that have a namespace."""
+        return f"{self.metadata.namespace}/{self.metadata.name}"
+
+    @property
+    def controller(self) -> OwnerReference | None:
+        for owner in self.metadata.owner_references:
+            if owner.controller:
+                return owner
+        return None
+
+
+class Condition(Part, frozen=True):
+    type: str
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class NodeSpec(Part, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+    provider_id: str = field(default="", name="providerID")
+
+
+class NodeInfo(Part, frozen=True):
+    kubelet_version: str = ""
+
+
+class NodeStatus(Part, frozen=True):
+    allocatable: dict[str, Quantity] = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()
+    node_info: NodeInfo = NodeInfo()
+
+
+class Node(Object, frozen=True):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def is_ready(self) -> bool:
+        return any(c.type == "Ready" and c.status == "True" for c in self.status.conditions)
+
+    def allocatable(self) -> Amounts:
+        return amounts(self.status.allocatable)
+
+
+class ContainerStatus(Part, frozen=True):
+    name: str = ""
+    resources: Resources | None = None
+
+
+class PodStatus(Part, frozen=True):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+    nominated_node_name: str = ""
+    container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object, frozen=True):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_static(self) -> bool:
+        return MIRROR_ANNOTATION in self.metadata.annotations
+
+    @property
+    def is_daemon(self) -> bool:
+        owner = self.controller
+        if owner is not None and owner.kind == "DaemonSet":
+            return True
+        return self.metadata.annotations.get(DAEMON_ANNOTATION) == "true"
+
+    def condition(self, name: str) -> Condition | None:
+        return next((each for each in self.status.conditions if each.type == name), None)
+
+    def requests(self) -> Amounts:
+        """What the scheduler sets aside for the pod, its slot under the pod limit included."""
+        spec = self.spec
+        total = {PODS: 1}
+        for container in spec.containers:
+            _add(total, self._held_by(container))
+        if spec.init_containers:
+            # An init container runs alone, apart from the sidecars that started before it.
+            sidecars: Amounts = {}
+            peak: Amounts = {}
+            for container in spec.init_containers:
+                own = amounts(container.resources.requests)
+                if container.is_sidecar:
+                    _add(sidecars, own)
+                else:
+                    _raise_to(peak, _add(own, sidecars))
+            _raise_to(_add(total, sidecars), peak)
+        if spec.resources:
+            total.update(amounts(spec.resources.requests))
+        return _add(total, amounts(spec.overhead)) if spec.overhead else total
+
+    def _held_by(self, container: Container) -> Amounts:
+        """During a resize in place, a container holds the larger of its old and new requests."""
+        held = amounts(container.resources.requests)
+        for status in self.status.container_statuses:
+            if status.name == container.name and status.resources:
+                _raise_to(held, amounts(status.resources.requests))
+        return held
+
+
+def _add(total: Amounts, more: Amounts) -> Amounts:
+    for resource, value in more.items():
+        total[resource] = total.get(resource, 0) + value
+    return total
+
+
+def _raise_to(total: Amounts, floor: Amounts) -> None:
+    for resource, value in floor.items():
+        total[resource] = max(total.get(resource, 0), value)
+
+
+class PodTemplate(Part, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
+
+
+class RollingUpdate(Part, frozen=True):
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
+    partition: int = 0
+
+
+class Strategy(Part, frozen=True):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
+class ClaimTemplate(Part, frozen=True):
+    metadata: Metadata = Metadata()
+
+
+class WorkloadSpec(Part, frozen=True):
+    replicas: int = 1
+    paused: bool = False
+    selector: LabelSelector | None = None
+    template: PodTemplate = PodTemplate()
+    strategy: Strategy = Strategy()
+    update_strategy: Strategy = Strategy()
+    volume_claim_templates: tuple[ClaimTemplate, ...] = ()
+
+
+class WorkloadStatus(Part, frozen=True):
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    ready_replicas: int = 0
+    available_replicas: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+
+
+class Workload(Object, frozen=True):
+    """A controller whose pod template matters here."""
+
+    spec: WorkloadSpec = WorkloadSpec()
+    status: WorkloadStatus = WorkloadStatus()
+
+    def new_pod(self, name: str) -> Pod:
+        """A pod as the API server would store it, had this workload just created it."""
+        template = self.spec.template
+        metadata = replace(
+            template.metadata,
+            name=name,
+            namespace=self.metadata.namespace,
+            owner_references=(OwnerReference(self.kind, self.name, controller=True),),
+        )
+        spec = replace(
+            template.spec,
+            containers=tuple(map(_with_default_requests, template.spec.containers)),
+            init_containers=tuple(map(_with_default_requests, template.spec.init_containers)),
+        )
+        return Pod(metadata, spec, PodStatus(phase="Pending"))
+
+
+def _with_default_requests(container: Container) -> Container:
+    limits, requests = container.resources.limits, container.resources.requests
+    return replace(container, resources=Resources(limits | requests, limits))
+
+
+class Deployment(Workload, frozen=True):
+    pass
+
+
+class StatefulSet(Workload, frozen=True):
+    pass
+
+
+class DaemonSet(Workload, frozen=True):
+    pass
+
+
+class ReplicaSet(Object, frozen=True):
+    pass
+
+
+class Job(Object, frozen=True):
+    pass
+
+
+class ReplicationController(Object, frozen=True):
+    pass
+
+
+class BudgetSpec(Part, frozen=True):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class BudgetStatus(Part, frozen=True):
+    disruptions_allowed: int = 0
+    current_healthy: int = 0
+    expected_pods: int = 0
+
+
+class PodDisruptionBudget(Object, frozen=True):
+    spec: BudgetSpec = BudgetSpec()
+    status: BudgetStatus = BudgetStatus()
+
+    def selects(self, pod: Pod) -> bool:
+        return (
+            self.metadata.namespace == pod.metadata.namespace
+            and self.spec.selector is not None
+            and self.spec.selector.matches(pod.metadata.labels)
+        )
+
+
+class VolumeAffinity(Part, frozen=True):
+    required: NodeSelector | None = None
+
+
+class VolumeSpec(Part, frozen=True):
+    node_affinity: VolumeAffinity = VolumeAffinity()
+
+
+class PersistentVolume(Object, frozen=True):
+    spec: VolumeSpec = VolumeSpec()
+
+
+class ClaimSpec(Part, frozen=True):
+    volume_name: str = ""
+
+
+class PersistentVolumeClaim(Object, frozen=True):
+    spec: ClaimSpec = ClaimSpec()
+
+
+class Namespace(Object, frozen=True):
+    pass
+
+
+class ConfigMap(Object, frozen=True):
+    data: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,56 @@
+"""Kubernetes quantities as whole numbers: CPU in millicores, everything else in units."""
+
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import lru_cache
+
+from ..errors import InputError
+
+CPU = "cpu"
+MEMORY = "memory"
+PODS = "pods"
+EPHEMERAL_STORAGE = "ephemeral-storage"
+
+Quantity = str | int | float
+Amounts = dict[str, int]
+
+_QUANTITY = re.compile(r"(\+?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?)([a-zA-Z]*)")
+_SUFFIXES = {
+    **{name: Fraction(1000) ** power for power, name in enumerate(("n", "u", "m", ""), -3)},
+    **{name: Fraction(1000) ** power for power, name in enumerate("kMGTPE", 1)},
+    **{f"{name}i": Fraction(1024) ** power for power, name in enumerate("KMGTPE", 1)},
+}
+
+
+@lru_cache(maxsize=8192)
+def amount(resource: str, quantity: Quantity) -> int:
+    """Parse a quantity, rounding up as the scheduler does.
+
+    The Kubernetes client has a parser, but importing it takes longer than a whole diagnosis.
+    """
+    match = _QUANTITY.fullmatch(str(quantity))
+    if not match or match[2] not in _SUFFIXES:
+        raise InputError(
+            f"{quantity!r:.60} is not a quantity of {resource!r:.60}. "
+            "Write it as Kubernetes does, such as 250m or 2Gi."
+        )
+    return math.ceil(Fraction(match[1]) * _SUFFIXES[match[2]] * (1000 if resource == CPU else 1))
+
+
+def amounts(quantities: Mapping[str, Quantity]) -> Amounts:
+    return {resource: amount(resource, quantity) for resource, quantity in quantities.items()}
+
+
+def describe(resource: str, value: int) -> str:
+    """An amount with its resource, such as `20m CPU` or `512Mi memory`."""
+    if resource == CPU:
+        return f"{value}m CPU"
+    if resource in (MEMORY, EPHEMERAL_STORAGE) or resource.startswith("hugepages-"):
+        mebibytes = math.ceil(value / 2**20)
+        size = f"{mebibytes / 1024:.1f}Gi" if mebibytes >= 10 * 1024 else f"{mebibytes}Mi"
+        return f"{size} {resource}"
+    if resource == PODS:
+        return f"{value} pod slot{'' if value == 1 else 's'}"
+    return f"{value} {resource}"

@@ -1,0 +1,159 @@
+"""A cluster's objects at one moment, and how to read them from the API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
+from http import HTTPStatus
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+import msgspec
+
+from ..errors import ApiError, ClusterError
+from ..gke.system_workloads import SYSTEM_NAMESPACE
+from .objects import (
+    ConfigMap,
+    DaemonSet,
+    Deployment,
+    Job,
+    Namespace,
+    Node,
+    Object,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    Pod,
+    PodDisruptionBudget,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+)
+
+T = TypeVar("T", bound=Object)
+
+STATUS_CONFIG_MAP = "cluster-autoscaler-status"
+
+LIST_PATHS: dict[type[Object], str] = {
+    Node: "/api/v1/nodes",
+    # Pods come before their controllers, so that one created meanwhile never looks orphaned.
+    Pod: "/api/v1/pods",
+    Deployment: "/apis/apps/v1/deployments",
+    ReplicaSet: "/apis/apps/v1/replicasets",
+    StatefulSet: "/apis/apps/v1/statefulsets",
+    DaemonSet: "/apis/apps/v1/daemonsets",
+    Job: "/apis/batch/v1/jobs",
+    ReplicationController: "/api/v1/replicationcontrollers",
+    PodDisruptionBudget: "/apis/policy/v1/poddisruptionbudgets",
+    PersistentVolume: "/api/v1/persistentvolumes",
+    PersistentVolumeClaim: "/api/v1/persistentvolumeclaims",
+    Namespace: "/api/v1/namespaces",
+}
+KINDS: dict[str, type[Object]] = {kind.__name__: kind for kind in LIST_PATHS} | {"ConfigMap": ConfigMap}
+
+
+class Snapshot:
+    """Objects by kind. A kind that was not read is unknown, which is not the same as empty."""
+
+    def __init__(self, objects: Iterable[Object] = (), read: Iterable[type[Object]] = ()) -> None:
+        """`read` names kinds that were looked for, even if none was found.
+
+        Of two objects with one kind and name, the later is kept.
+        """
+        self._kinds: dict[type[Object], dict[tuple[str, str], Object]] = {k: {} for k in read}
+        for item in objects:
+            name = item.metadata.namespace, item.metadata.name
+            self._kinds.setdefault(type(item), {})[name] = item
+
+    def all(self, kind: type[T]) -> list[T]:
+        return cast("list[T]", list(self._kinds.get(kind, {}).values()))
+
+    def find(self, kind: type[T], name: str, namespace: str = "default") -> T | None:
+        """Look an object up. Leave `namespace` out for a kind that has none."""
+        return cast("T | None", self._kinds.get(kind, {}).get((namespace, name)))
+
+    def has_read(self, kind: type[Object]) -> bool:
+        return kind in self._kinds
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.all(Node)
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        return self.all(Pod)
+
+    def workload_of(self, pod: Pod) -> Object | None:
+        """The object that a person edits to change this pod, if it was read."""
+        found: Object = pod
+        for _ in ("ReplicaSet", "Deployment"):
+            owner = found.controller
+            if owner is None or owner.kind not in KINDS or owner.kind == "Node":
+                break
+            parent = self.find(KINDS[owner.kind], owner.name, pod.metadata.namespace)
+            if parent is None:
+                break
+            found = parent
+        return None if found is pod else found
+
+
+class Reader(Protocol):
+    """The reading half of `client.Client`, which is slow to import."""
+
+    def pages(self, api_path: str, /) -> Iterator[bytes]: ...
+
+    def get(self, api_path: str, /) -> bytes: ...
+
+
+class _Page(msgspec.Struct, Generic[T]):
+    items: list[T] | None = None
+
+
+@cache
+def _page_decoder(kind: type[Object]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(_Page[kind])  # type: ignore[valid-type]
+
+
+def decode_page(kind: type[T], page: bytes) -> list[T]:
+    """The items of one page of an API list, which do not state their own kind."""
+    try:
+        return _page_decoder(kind).decode(page).items or []
+    except msgspec.DecodeError as error:
+        raise ClusterError(f"The cluster's list of {kind.__name__}s is unreadable: {error}") from None
+
+
+def read_snapshot(
+    client: Reader,
+    kinds: Iterable[type[Object]] = KINDS.values(),
+    progress: Callable[[str, int], None] = lambda kind, count: None,
+) -> Snapshot:
+    """Read a live cluster. A forbidden kind is left unread, unless it is nodes or pods.
+
+    Of ConfigMaps, only the autoscaler's status is fetched.
+    """
+    objects: list[Object] = []
+    read = []
+    for kind in kinds:
+        found: list[Object] = []
+        try:
+            for batch in _batches(client, kind):
+                found += batch
+                progress(kind.__name__, len(found))
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN or kind in (Node, Pod):
+                raise
+        else:
+            objects += found
+            read.append(kind)
+    return Snapshot(objects, read)
+
+
+def _batches(client: Reader, kind: type[Object]) -> Iterator[list[Object]]:
+    if kind is not ConfigMap:
+        yield from (decode_page(kind, page) for page in client.pages(LIST_PATHS[kind]))
+        return
+    try:
+        status = client.get(f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/{STATUS_CONFIG_MAP}")
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+    else:
+        yield [msgspec.json.decode(status, type=ConfigMap)]

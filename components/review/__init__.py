@@ -1,0 +1,1 @@
+"""What a `pulumi preview --json` will disrupt, and cost. Pure."""

@@ -1,0 +1,38 @@
+"""What a change is, and how bad each kind is."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from .causes import Cause
+
+
+class ChangeKind(Enum):
+    """Worst first."""
+
+    CLUSTER_DELETED = "cluster-deleted"
+    CLUSTER_REPLACED = "cluster-replaced"
+    POOL_DELETED = "pool-deleted"
+    POOL_REPLACED = "pool-replaced"
+    NETWORK_INTERRUPTED = "network-interrupted"
+    NODES_RECREATED = "nodes-recreated"
+    NODES_REMOVED = "nodes-removed"
+    PODS_SHUT_OUT = "pods-shut-out"
+    SYSTEM_PODS_RESTART = "system-pods-restart"
+    HARMLESS = "harmless"
+    NOT_JUDGED = "not-judged"
+
+    @property
+    def disruptive(self) -> bool:
+        return self not in (ChangeKind.HARMLESS, ChangeKind.NOT_JUDGED)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Reads as '<noun> <name> <consequence>'. Only the name and the causes hold users' text."""
+
+    kind: ChangeKind
+    urn: str
+    noun: str
+    name: str
+    consequence: str
+    causes: tuple[Cause, ...] = ()

@@ -1,0 +1,137 @@
+"""A review as Markdown for a pull request. Whatever a user wrote goes in as code, so it stays text."""
+
+import re
+from collections.abc import Iterator
+
+from ..planning.cost import Monthly
+from ..text import counted, plain
+from .causes import Cause
+from .changes import Change, ChangeKind
+from .costs import Costs
+from .report import Review
+
+# GitHub refuses a comment of more than 65,536 characters. Five sections can grow.
+_MOST_SECTION_CHARACTERS = 12_000
+_MOST_VALUE_CHARACTERS = 200
+_MOST_CAUSES = 8
+
+
+def as_markdown(review: Review) -> str:
+    return "\n\n".join(_blocks(review)) + "\n"
+
+
+def _blocks(review: Review) -> Iterator[str]:
+    title = f"## Stack {_code(review.stack)}" if review.stack else "## Preview"
+    if review.costs is None:
+        yield f"{title}: the preview failed"
+        yield "What it would change and cost is unknown. Pulumi said:"
+        yield _fitted([_fenced(error) for error in review.errors])
+        return
+    disruptive = [change for change in review.changes if change.kind.disruptive]
+    if disruptive:
+        yield f"{title}: {counted(len(disruptive), 'disruptive change')}"
+        yield "### Disruptive, worst first"
+        yield _list(disruptive)
+    else:
+        yield f"{title}: {'no disruption to the cluster' if review.changes else 'no changes'}"
+    for kind, heading in (
+        (ChangeKind.HARMLESS, "Harmless"),
+        (ChangeKind.NOT_JUDGED, "Other resources, not judged"),
+    ):
+        if section := [change for change in review.changes if change.kind is kind]:
+            yield f"### {heading}"
+            yield _list(section)
+    yield "### Cost a month"
+    yield from _cost_blocks(review.costs)
+    if review.warnings:
+        yield "### Warnings"
+        yield _fitted([_fenced(warning) for warning in review.warnings])
+
+
+def _list(changes: list[Change]) -> str:
+    return _fitted([_item(change) for change in changes])
+
+
+def _item(change: Change) -> str:
+    lines = [f"- {change.noun} {_code(change.name)} {change.consequence}"]
+    causes = list(dict.fromkeys(map(_cause, change.causes)))
+    lines += [f"  - {cause}" for cause in causes[:_MOST_CAUSES]]
+    if len(causes) > _MOST_CAUSES:
+        lines.append(f"  - and {len(causes) - _MOST_CAUSES:,} more")
+    return "\n".join(lines)
+
+
+def _cause(cause: Cause) -> str:
+    if cause.before is None or cause.after is None or cause.before == cause.after:
+        return f"Setting: {_code(cause.setting)}"
+    return f"{_code(cause.setting)}: {_code(cause.before)} → {_code(cause.after)}"
+
+
+def _cost_blocks(costs: Costs) -> Iterator[str]:
+    rows = [
+        _row(f"{line.noun} {_code(line.name)}".replace("|", "\\|"), line.before, line.after, line.change)
+        for line in costs.lines
+        if line.changes
+    ]
+    header = (
+        "| | Idle, before | after | change | Full, before | after | change |\n|---|--:|--:|--:|--:|--:|--:|"
+    )
+    totals = _row("**Whole stack**", costs.before, costs.after, costs.change)
+    yield "\n".join([header, totals, *([_fitted(rows)] if rows else [])])
+    if not costs.totals_shown:
+        yield (
+            "The totals are unknown, and the change leaves out NAT, since the preview omits unchanged "
+            "resources. Add `--show-sames` to `pulumi preview`."
+        )
+    unknown = [
+        f"- {line.noun} {_code(line.name)} cannot be priced: {_code('; '.join(line.unknown))}"
+        for line in costs.lines
+        if line.unknown
+    ]
+    if unknown:
+        yield _fitted(unknown, _MOST_SECTION_CHARACTERS // 5)
+    estimates = dict.fromkeys(note for line in costs.lines for note in line.estimates)
+    yield " ".join(["Idle is every pool at its minimum, and full at its maximum.", costs.basis, *estimates])
+
+
+def _row(label: str, before: Monthly, after: Monthly, change: Monthly) -> str:
+    idle = (_dollars(before.minimum), _dollars(after.minimum), _signed(change.minimum))
+    full = (_dollars(before.maximum), _dollars(after.maximum), _signed(change.maximum))
+    return f"| {' | '.join((label, *idle, *full))} |"
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}"
+
+
+def _signed(amount: float | None) -> str:
+    if amount is None or round(amount, 2) == 0:
+        return "unknown" if amount is None else "none"
+    return f"{'+' if amount > 0 else '-'}{_dollars(abs(amount))}"
+
+
+def _fitted(items: list[str], room: int = _MOST_SECTION_CHARACTERS) -> str:
+    for count, item in enumerate(items):
+        room -= len(item) + 1
+        if room < 0 and count:
+            return "\n".join(items[:count]) + f"\n\nAnd {len(items) - count:,} more, which `--json` lists."
+    return "\n".join(items)
+
+
+def _code(text: str) -> str:
+    text = plain(text)
+    if len(text) > _MOST_VALUE_CHARACTERS:
+        text = text[:_MOST_VALUE_CHARACTERS] + "..."
+    ticks = "`" * (_longest_run_of_backticks(text) + 1)
+    padding = " " if "`" in text or not text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}"
+
+
+def _fenced(text: str) -> str:
+    body = "\n".join(plain(line.expandtabs()) for line in text.splitlines())
+    fence = "`" * max(3, _longest_run_of_backticks(body) + 1)
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def _longest_run_of_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -1,0 +1,129 @@
+"""The node pools of a preview, before and after, as far as it lets them be known."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ..gke.labels import POOL_LABEL, is_zone, region_of
+from ..gke.pools import PoolSpec
+from .preview import CLUSTER, Preview, State, Step
+from .values import holds_opaque, is_opaque, readable, value_at
+
+_COUNT_FIELDS = (
+    "autoscaling.minNodeCount",
+    "autoscaling.maxNodeCount",
+    "autoscaling.totalMinNodeCount",
+    "autoscaling.totalMaxNodeCount",
+)
+_PRICE_FIELDS = (
+    "machineType",
+    "spot",
+    "preemptible",
+    "diskSizeGb",
+    "diskType",
+    "bootDisk",
+    "guestAccelerators",
+    "localSsdCount",
+    "ephemeralStorageConfig",
+    "ephemeralStorageLocalSsdConfig",
+    "localNvmeSsdBlockConfig",
+)
+
+
+@dataclass(frozen=True)
+class SeenPool:
+    spec: PoolSpec
+    """With defaults where a value is unknown or secret."""
+    region: str | None
+    size_known: bool
+    hardware_known: bool
+
+
+def pool_name(step: Step) -> str:
+    """Its name in the stack file, or else in the program."""
+    label = value_at(step.new.inputs, ("nodeConfig", "labels", POOL_LABEL))
+    return label if isinstance(label, str) and label and not is_opaque(label) else step.name
+
+
+def pools_of(step: Step, preview: Preview, *, after: bool) -> list[SeenPool]:
+    """A pool itself, or those that a cluster declares inline, on one side of the change."""
+    if step.action == ("delete" if after else "create"):
+        return []
+    state = step.new if after else step.old
+    if step.type == CLUSTER:
+        return [_seen(inputs) for inputs in _inline_pools(step, state, preview)]
+    inputs = state.inputs
+    # What GKE chose last time will hold, unless the pool is made anew.
+    chosen = {} if after and step.action == "replace" else step.old.outputs
+    cluster = _cluster_of(state, preview, after)
+    cluster_id = inputs.get("cluster") if "/" in str(inputs.get("cluster")) else None
+    location = _location(inputs.get("location"), cluster_id, chosen.get("location"), cluster.get("location"))
+    if not inputs.get("location"):
+        location = location or _location(*_default_locations(preview))
+    zones = inputs.get("nodeLocations") or _zones(chosen) or _cluster_zones(cluster)
+    return [_seen({**inputs, "location": location, "nodeLocations": zones})]
+
+
+def _seen(inputs: dict[str, Any]) -> SeenPool:
+    def known(*paths: str) -> bool:
+        return not any(holds_opaque(value_at(inputs, tuple(path.split(".")))) for path in paths)
+
+    spec = PoolSpec.from_provider(readable(inputs))
+    totals = bool(value_at(inputs, ("autoscaling", "totalMaxNodeCount")))
+    return SeenPool(
+        spec=spec,
+        region=region_of(inputs["location"]) if inputs["location"] else None,
+        size_known=known(*_COUNT_FIELDS)
+        and (totals or known("nodeLocations"))
+        and (spec.autoscales or known("nodeCount", "initialNodeCount")),
+        hardware_known=known(*(f"nodeConfig.{field}" for field in _PRICE_FIELDS)),
+    )
+
+
+def _inline_pools(step: Step, state: State, preview: Preview) -> list[dict[str, Any]]:
+    cluster = state.inputs
+    default_pool = {key: cluster.get(key) for key in ("initialNodeCount", "nodeConfig")}
+    keeps_default = cluster.get("initialNodeCount") and not cluster.get("removeDefaultNodePool")
+    declared = cluster.get("nodePools") or ([default_pool] if keeps_default else [])
+    location = _location(
+        cluster.get("location"), step.old.outputs.get("location"), *_default_locations(preview)
+    )
+    entries = declared if isinstance(declared, list) else [declared]
+    # An unknown entry is a pool of unknown size.
+    pools = [{"autoscaling": entry} if is_opaque(entry) else entry for entry in entries]
+    return [
+        {**pool, "location": location, "nodeLocations": pool.get("nodeLocations") or _cluster_zones(cluster)}
+        for pool in pools
+    ]
+
+
+def _cluster_of(pool: State, preview: Preview, after: bool) -> dict[str, Any]:
+    """The inputs of the cluster that the pool names, or of the only one."""
+    clusters = [(step.new if after else step.old).inputs for step in preview.of_type(CLUSTER)]
+    wanted = str(pool.inputs.get("cluster")).rpartition("/")[2]
+    named = [cluster for cluster in clusters if cluster.get("name") == wanted] or clusters
+    return named[0] if len(named) == 1 else {}
+
+
+def _cluster_zones(cluster: dict[str, Any]) -> Any:
+    """A zonal cluster's nodeLocations are those beside its own zone."""
+    zones, location = cluster.get("nodeLocations"), _location(cluster.get("location"))
+    if isinstance(zones, list) and zones and is_zone(location):
+        return list(dict.fromkeys([location, *zones]))
+    return zones
+
+
+def _zones(outputs: dict[str, Any]) -> list[str]:
+    zones = outputs.get("nodeLocations")
+    return [zone for zone in zones if isinstance(zone, str)] if isinstance(zones, list) else []
+
+
+def _default_locations(preview: Preview) -> tuple[Any, Any]:
+    return preview.config.get("gcp:zone"), preview.config.get("gcp:region")
+
+
+def _location(*candidates: Any) -> str:
+    """The first that is a zone, a region, or a cluster's full id. Empty when none is."""
+    pattern = r"(?:projects/[^/]+/(?:locations|zones)/)?([a-z]+-[a-z]+[0-9]+(?:-[a-z0-9]+)?)(?:/clusters/.+)?"
+    matches = (re.fullmatch(pattern, each) for each in candidates if isinstance(each, str))
+    return next((match[1] for match in matches if match), "")

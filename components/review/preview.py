@@ -1,0 +1,216 @@
+"""Reads what `pulumi preview --json` prints."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from ..errors import InputError
+from ..text import plain
+from .values import cleaned
+
+MAX_BYTES = 128 * 1024 * 1024
+HOW_TO_MAKE_ONE = "Make one with: pulumi preview --json --show-sames > preview.json"
+
+CLUSTER = "gcp:container/cluster:Cluster"
+NODE_POOL = "gcp:container/nodePool:NodePool"
+NAT = "gcp:compute/routerNat:RouterNat"
+PIN = "pulumi-python:dynamic/gke-zero:Pin"
+STACK = "pulumi:pulumi:Stack"
+
+# The engine's operations, each as what it does to the resource. None changes nothing of ours.
+_ACTIONS = {
+    "same": "same",
+    "import": "same",
+    "create": "create",
+    "update": "update",
+    "replace": "replace",
+    "create-replacement": "replace",
+    "import-replacement": "replace",
+    "delete": "delete",
+    "delete-replaced": "delete",
+    **dict.fromkeys(("read", "read-replacement", "refresh", "discard", "discard-replaced")),
+    **dict.fromkeys(("remove-pending-replace", "diff", "extend-parameterize")),
+}
+_URN = re.compile(r"urn:pulumi:(?P<stack>.*?)::.*?::(?P<types>.+?)::(?P<name>.*)", re.DOTALL)
+
+
+def _check_urn(urn: str) -> str:
+    if not _URN.fullmatch(urn):
+        raise ValueError("not a Pulumi URN")
+    return urn
+
+
+def _check_operation(operation: str) -> str:
+    if operation not in _ACTIONS:
+        raise ValueError("an operation that this version of gke-zero does not know")
+    return operation
+
+
+_T = TypeVar("_T")
+# Go prints an empty map or list as null.
+_List = Annotated[list[_T], BeforeValidator(lambda value: [] if value is None else value)]
+_Map = Annotated[dict[str, _T], BeforeValidator(lambda value: {} if value is None else value)]
+_Properties = Annotated[_Map[Any], AfterValidator(lambda values: {k: cleaned(v) for k, v in values.items()})]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True)
+
+
+class State(_Model):
+    parent: str = ""
+    custom: bool = True
+    retain_on_delete: bool = False
+    inputs: _Properties = {}
+    outputs: _Properties = {}
+
+
+class FieldDiff(_Model):
+    kind: str = ""
+
+
+class Step(_Model):
+    op: Annotated[str, AfterValidator(_check_operation)]
+    urn: Annotated[str, AfterValidator(_check_urn)]
+    old_state: State | None = None
+    new_state: State | None = None
+    diff_reasons: _List[str] = []
+    replace_reasons: _List[str] = []
+    detailed_diff: _Map[FieldDiff] = {}
+
+    @property
+    def action(self) -> str | None:
+        """same, create, update, replace or delete."""
+        return _ACTIONS[self.op]
+
+    @property
+    def name(self) -> str:
+        return self._urn_part("name")
+
+    @property
+    def stack(self) -> str:
+        return self._urn_part("stack")
+
+    @property
+    def types(self) -> list[str]:
+        """The types of its ancestors, and last its own."""
+        return self._urn_part("types").split("$")
+
+    @property
+    def type(self) -> str:
+        return self.types[-1]
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is one of gke-zero's components, or one of them made it."""
+        return any(name.startswith("gke-zero:") for name in self.types)
+
+    @property
+    def old(self) -> State:
+        return self.old_state or self.new_state or State()
+
+    @property
+    def new(self) -> State:
+        return self.new_state or self.old
+
+    def _urn_part(self, part: str) -> str:
+        match = _URN.fullmatch(self.urn)
+        return match[part] if match else ""
+
+
+class Diagnostic(_Model):
+    urn: str = ""
+    message: str = ""
+    severity: str = ""
+
+
+class _Digest(_Model):
+    config: _Map[Any] = {}
+    steps: _List[Step] = []
+    diagnostics: _List[Diagnostic] = []
+    change_summary: _Map[int] = {}
+
+
+@dataclass(frozen=True)
+class Preview:
+    steps: list[Step]
+    """One for each resource that the stack manages and the preview shows."""
+    config: dict[str, Any]
+    errors: list[str]
+    """Empty unless the preview failed."""
+    warnings: list[str]
+    shows_everything: bool
+    """False where unchanged resources are left out, as without --show-sames."""
+
+    def of_type(self, resource_type: str) -> list[Step]:
+        return [step for step in self.steps if step.type == resource_type]
+
+
+def read_preview(data: bytes, source: str) -> Preview:
+    """`source` names the file in messages."""
+    digest = _digest(data, plain(source))
+    steps = _after_refresh(digest.steps)
+    errors = [each.message for each in digest.diagnostics if each.severity == "error"]
+    if not errors and not digest.change_summary:
+        errors = ["Pulumi stopped before it had finished: the preview has no summary."]
+    sames = sum(step.op == "same" for step in steps)
+    return Preview(
+        steps=_one_for_each_resource(steps),
+        config=digest.config,
+        errors=errors,
+        warnings=[
+            each.message
+            for each in digest.diagnostics
+            if each.severity == "warning" and "gke-zero:index:" in each.urn
+        ],
+        shows_everything=sames >= digest.change_summary.get("same", 0),
+    )
+
+
+def _digest(data: bytes, source: str) -> _Digest:
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{source} is over {MAX_BYTES >> 20} MiB, the most that review reads.")
+    if not data.strip():
+        raise InputError(
+            f"{source} is empty, so the preview failed before it began. "
+            f"Pulumi's standard error has the cause. {HOW_TO_MAKE_ONE}"
+        )
+    try:
+        document = json.loads(data)
+        known = ("steps", "diagnostics", "changeSummary", "config")
+        if not isinstance(document, dict) or not any(key in document for key in known):
+            raise InputError(f"{source} is JSON, but not a Pulumi preview. {HOW_TO_MAKE_ONE}")
+        return _Digest.model_validate(document)
+    except json.JSONDecodeError as problem:
+        raise InputError(
+            f"{source}:{problem.lineno}: not one JSON document ({problem.msg}). It may be cut short, "
+            f"lack --json, or have Pulumi's standard error mixed in. {HOW_TO_MAKE_ONE}"
+        ) from None
+    except ValidationError as problem:
+        first = problem.errors()[0]
+        where = plain(".".join(map(str, first["loc"])))
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{source}: {where}: {reason}. {HOW_TO_MAKE_ONE}") from None
+    except (ValueError, RecursionError) as problem:
+        raise InputError(f"{source} cannot be read as JSON: {plain(problem)}. {HOW_TO_MAKE_ONE}") from None
+
+
+def _after_refresh(steps: list[Step]) -> list[Step]:
+    """With --refresh, drift comes first, spelled as updates and deletions that nobody will carry out."""
+    start = next((at for at, step in enumerate(steps) if step.type == STACK and step.op != "refresh"), 0)
+    refreshed_first = any(step.op == "refresh" for step in steps[:start])
+    return steps[start:] if refreshed_first else steps
+
+
+def _one_for_each_resource(steps: list[Step]) -> list[Step]:
+    """With --show-replacement-steps a replacement is three steps, of which `replace` says most."""
+    chosen: dict[str, Step] = {}
+    for step in steps:
+        earlier = chosen.get(step.urn)
+        if step.action and (earlier is None or step.op == "replace" or earlier.op == "delete-replaced"):
+            chosen[step.urn] = step
+    return list(chosen.values())

@@ -1,0 +1,108 @@
+"""The review of one preview, and its JSON form."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..planning.cost import Monthly
+from .changes import Change
+from .costs import Costs, costs
+from .preview import read_preview
+from .rules import changes
+from .shapes import check_shapes
+from .values import SECRET
+
+_MOST_MESSAGE_CHARACTERS = 4000
+# Pulumi masks the secrets that it knows of. A program's error can still quote a credential.
+_CREDENTIALS = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
+    r"|\bya29\.[\w.-]+"
+    r"|(?P<label>\bbearer +|://[^/:@\s]{1,200}:(?=[^/@\s]{1,200}@)"
+    r"|(?:token|password|secret|private_key|key-data)\\?[\"']?[ \t]*[:=][ \t]*\\?[\"']?)[^\s\"'@,]+",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    stack: str | None
+    errors: list[str] = field(default_factory=list)
+    """Pulumi's own, where the preview failed. Nothing else is then reported."""
+    changes: list[Change] = field(default_factory=list)
+    costs: Costs | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def disruptive(self) -> bool:
+        return any(change.kind.disruptive for change in self.changes)
+
+
+def review_preview(data: bytes, source: str) -> Review:
+    """`data` is the output of `pulumi preview --json`, and `source` names it in messages."""
+    preview = read_preview(data, source)
+    stack = preview.steps[0].stack if preview.steps else None
+    if preview.errors:
+        return Review(stack, errors=_messages(preview.errors))
+    check_shapes(preview, source)
+    return Review(stack, changes=changes(preview), costs=costs(preview), warnings=_messages(preview.warnings))
+
+
+def as_json(review: Review) -> dict[str, Any]:
+    priced = review.costs
+    unknown = Monthly(None, None)
+    totals = (priced.before, priced.after, priced.change) if priced else (unknown, unknown, unknown)
+    lines = priced.lines if priced else []
+    return {
+        "stack": review.stack,
+        "failed": bool(review.errors),
+        "errors": review.errors,
+        "disruptive": None if review.errors else review.disruptive,
+        "changes": [_change_json(change) for change in review.changes],
+        **_amounts_json(*totals),
+        "costs": [
+            {
+                "item": line.noun,
+                "name": line.name,
+                **_amounts_json(line.before, line.after, line.change),
+                "unknown": line.unknown,
+                "estimates": line.estimates,
+            }
+            for line in lines
+        ],
+        "costBasis": priced.basis if priced else None,
+        "warnings": review.warnings,
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    return {
+        "kind": change.kind.value,
+        "disruptive": change.kind.disruptive,
+        "name": change.name,
+        "urn": change.urn,
+        "summary": f"{change.noun} {change.name} {change.consequence}",
+        "causes": [asdict(cause) for cause in change.causes],
+    }
+
+
+def _amounts_json(before: Monthly, after: Monthly, change: Monthly) -> dict[str, Any]:
+    def cents(amount: float | None) -> float | None:
+        return None if amount is None else round(amount, 2) + 0.0  # Adding turns -0.0 into 0.0.
+
+    sides = {"before": before, "after": after, "change": change}
+    return {
+        "monthlyMin": {side: cents(monthly.minimum) for side, monthly in sides.items()},
+        "monthlyMax": {side: cents(monthly.maximum) for side, monthly in sides.items()},
+    }
+
+
+def _messages(diagnostics: list[str]) -> list[str]:
+    return list(dict.fromkeys(map(_message, diagnostics)))
+
+
+def _message(diagnostic: str) -> str:
+    text = _CREDENTIALS.sub(lambda found: (found["label"] or "") + SECRET, diagnostic.strip())
+    text = re.sub(r"^(error|warning): ", "", text)
+    half = _MOST_MESSAGE_CHARACTERS // 2
+    # A traceback ends with its cause, and a list of problems starts with it.
+    return text if len(text) <= _MOST_MESSAGE_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}"

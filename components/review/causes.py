@@ -15,6 +15,20 @@ from .values import FieldChange, Path, as_text, differences, holds_opaque, parse
 _CLUSTER_COMPONENT = "gke-zero:index:Cluster"
 _SYSTEM_POOL_COMPONENT = "gke-zero:index:SystemPool"
 _SET_FOR_THE_WHOLE_CLUSTER = ("location", "nodeServiceAccount", "project")
+_SHORT_LIVED = ("nodeConfig.flexStart", "queuedProvisioning")
+# Fields whose default gke-zero works out from others, which are then the cause of a change.
+_WORKED_OUT_FROM = {
+    "autoscaling.locationPolicy": ("nodeConfig.spot", "nodeConfig.reservationAffinity", *_SHORT_LIVED),
+    "controlPlaneEndpointsConfig.ipEndpointsConfig": ("masterAuthorizedNetworksConfig.cidrBlocks",),
+    "management.autoUpgrade": ("version",),
+    "masterAuthorizedNetworksConfig.gcpPublicCidrsAccessEnabled": (
+        "masterAuthorizedNetworksConfig.cidrBlocks",
+    ),
+    "nodeConfig.diskType": ("nodeConfig.machineType",),
+    "nodeConfig.ephemeralStorageLocalSsdConfig": ("nodeConfig.machineType",),
+    "nodeConfig.guestAccelerators": ("nodeConfig.machineType",),
+    "nodeConfig.reservationAffinity": _SHORT_LIVED,
+}
 _EFFECTS = {api: name for name, api in API_EFFECTS.items()}
 
 
@@ -62,7 +76,20 @@ def replacing_fields(step: Step) -> list[FieldChange]:
 
 
 def causes(step: Step, changes: Iterable[FieldChange]) -> tuple[Cause, ...]:
-    return tuple(_cause(step, change) for change in changes)
+    edits = list(differences(step.old.inputs, step.new.inputs)) if step.is_ours else []
+    blamed: list[FieldChange] = []
+    for change in changes:
+        inputs = [
+            parse_path(source)
+            for field, sources in _WORKED_OUT_FROM.items()
+            if change.touches(parse_path(field))
+            for source in sources
+        ]
+        edited_inputs = [edit for edit in edits if any(map(edit.touches, inputs))]
+        blamed += edited_inputs
+        if not edited_inputs or owner(kind_of(step), change.name):
+            blamed.append(change)
+    return tuple(dict.fromkeys(_cause(step, change) for change in blamed))
 
 
 def pool_setting(step: Step) -> str | None:

@@ -1,5 +1,6 @@
 import pytest
 
+from components.gke.replacement import Effect, effect
 from components.review.preview import CLUSTER, NAT, NODE_POOL, PIN
 from components.review.values import SECRET, UNKNOWN
 from tests.unit.review_previews import (
@@ -114,6 +115,17 @@ def test_a_replacement_blames_only_what_forces_it_and_still_reports_taints():
         ("pool-replaced", ["pools.db.spot"]),
         ("pods-shut-out", ["pools.db.taints"]),
     ]
+
+
+def test_a_worked_out_field_blames_the_setting_that_it_follows():
+    gpus = [[{"type": "nvidia-l4", "count": count}] for count in (1, 2)]
+    old = edited(POOL, {"nodeConfig.machineType": "g2-standard-4", "nodeConfig.guestAccelerators": gpus[0]})
+    larger = {"nodeConfig.machineType": "g2-standard-24", "nodeConfig.guestAccelerators": gpus[1]}
+    assert verdicts(reviewed(step("replace", OUR_POOL, old, larger))) == [
+        ("pool-replaced", ["pools.db.machineType", "pools.db.gpu"])
+    ]
+    pinned = reviewed(step("update", OUR_POOL, POOL, {"version": "1.36", "management.autoUpgrade": False}))
+    assert {setting for _, settings in verdicts(pinned) for setting in settings} == {"pools.db.version"}
 
 
 def test_a_replacement_that_was_asked_for_blames_no_setting():
@@ -231,3 +243,20 @@ def test_worst_first_and_what_is_not_ours_is_not_called_harmless():
         "harmless",
         "not-judged",
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "expected"),
+    [
+        ("pool", "nodeConfig.guestAccelerators[0].count", Effect.REPLACE),
+        ("pool", 'nodeConfig.labels["a.b/spot"]', Effect.IN_PLACE),
+        ("pool", "nodeConfig", Effect.REPLACE),
+        ("pool", "nodeConfig.localSsdCountX", Effect.RECREATE_NODES),
+        ("cluster", "networkPolicy.enabled", Effect.RECREATE_NODES),
+        ("cluster", "nodeConfig.spot", Effect.REPLACE),
+        ("cluster", "nodePools", Effect.REPLACE),
+        ("cluster", "nodePools[1].autoscaling", Effect.IN_PLACE),
+    ],
+)
+def test_the_table_of_effects_reads_the_engines_paths(kind, path, expected):
+    assert effect(kind, path) is expected

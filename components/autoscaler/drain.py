@@ -7,6 +7,7 @@ from enum import Enum, StrEnum
 
 from ..gke.system_workloads import SYSTEM_NAMESPACE
 from ..kube.objects import Pod, PodDisruptionBudget
+from ..kube.selectors import anchors
 from ..kube.snapshot import KINDS, Snapshot
 from .scheduler import Unplaced
 from .versions import Behaviour
@@ -17,8 +18,7 @@ LOWEST_PRIORITY = -10
 SYSTEM_POD_GRACE = timedelta(hours=1)
 
 _TERMINATION_SLACK_SECONDS = 30
-_REPLICATING = {"ReplicaSet": "apps", "StatefulSet": "apps", "Job": "batch", "ReplicationController": "v1"}
-_LOOKED_UP = {**_REPLICATING, "DaemonSet": "apps"}
+_REPLICATING = {"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}
 
 
 class Reason(StrEnum):
@@ -64,10 +64,9 @@ def is_long_terminating(pod: Pod, now: datetime) -> bool:
 def is_orphaned(pod: Pod, snapshot: Snapshot) -> bool:
     """Whether the pod's controller is known to be gone."""
     owner = pod.controller
-    if owner is None or owner.kind not in _LOOKED_UP or (pod.is_daemon and owner.kind != "DaemonSet"):
+    if owner is None or not owner.is_built_in:
         return False
-    # An operator's kind may share a name with a built-in one, as OpenKruise's StatefulSet does.
-    if owner.api_version.partition("/")[0] not in ("", _LOOKED_UP[owner.kind]):
+    if owner.kind != "DaemonSet" and (owner.kind not in _REPLICATING or pod.is_daemon):
         return False
     kind = KINDS[owner.kind]
     return snapshot.has_read(kind) and snapshot.find(kind, owner.name, pod.metadata.namespace) is None
@@ -77,12 +76,12 @@ class Budgets:
     """Disruption budgets, found by the pods that they select."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        # Each is filed under one label that its pods must carry, or else under None.
         self._filed: dict[str, dict[tuple[str, str] | None, list[PodDisruptionBudget]]] = {}
         for budget in snapshot.all(PodDisruptionBudget):
             if budget.spec.selector is not None:
-                label = next(iter(budget.spec.selector.match_labels.items()), None)
-                self._filed.setdefault(budget.metadata.namespace, defaultdict(list))[label].append(budget)
+                filed = self._filed.setdefault(budget.metadata.namespace, defaultdict(list))
+                for label in anchors(budget.spec.selector.requirements()):
+                    filed[label].append(budget)
 
     def selecting(self, pod: Pod) -> list[PodDisruptionBudget]:
         filed = self._filed.get(pod.metadata.namespace)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..kube.objects import Pod
 from ..kube.podspec import PodAffinityTerm, PodSpec, SpreadConstraint
-from ..kube.selectors import LabelSelector, Requirement
+from ..kube.selectors import LabelSelector, Requirement, anchors
 from .misfits import Misfit, Rule
 from .nodesets import EVERY_NODE, NodeIndex, NodeSet, Obstacle
 
@@ -250,8 +250,7 @@ class Neighbours:
         return nodes
 
     def _watch(self, watch: _Watch) -> None:
-        anchor = next((each for each in watch.scopes[0].labels if each.operator == "In"), None)
-        for label in {(anchor.key, value) for value in anchor.values} if anchor else {None}:
+        for label in anchors(watch.scopes[0].labels):
             self._watches[label].append(watch)
         for ties in self._known:
             self._apply(watch, ties)

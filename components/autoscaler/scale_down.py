@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from ..gke.labels import ACCELERATOR_LABEL, GPU_RESOURCE
 from ..kube.objects import Node, Pod
@@ -32,6 +33,16 @@ class Verdict:
     blockers: Sequence[Blocker]
     to_move: Sequence[Pod]
     """The pods that removing the node would evict, those that block it aside."""
+
+    @cached_property
+    def tenants(self) -> list[Pod]:
+        """Every pod that is not simply part of the node, as DaemonSet and static pods are."""
+        blocking = (each.pod for each in self.blockers if each.reason is not Reason.NO_PLACE)
+        return [*self.to_move, *(pod for pod in blocking if pod and not pod.is_daemon)]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.tenants
 
     @property
     def removable(self) -> bool:

@@ -67,13 +67,12 @@ def template_node(pool: PoolSpec, zone: str, name: str | None = None) -> Node | 
     )
 
 
-def node_like(node: Node) -> Node:
-    """A fresh sibling of a running node."""
-    name = _new_name(pool_of(node), zone_of(node))
+def node_like(node: Node, zone: str) -> Node:
+    """A fresh sibling of a running node, in any zone."""
+    name = _new_name(pool_of(node), zone)
+    labels = {key: zone if key.endswith("/zone") else value for key, value in node.metadata.labels.items()}
     taints = tuple(taint for taint in node.spec.taints if not taint.key.startswith(_PASSING_TAINTS))
-    return Node(
-        Metadata(name, labels={**node.metadata.labels, HOSTNAME_LABEL: name}), NodeSpec(taints), node.status
-    )
+    return Node(Metadata(name, labels={**labels, HOSTNAME_LABEL: name}), NodeSpec(taints), node.status)
 
 
 def daemon_pods(daemon_sets: Iterable[DaemonSet]) -> list[Pod]:

@@ -24,6 +24,11 @@ class OwnerReference(Part, frozen=True):
     api_version: str = ""
     controller: bool = False
 
+    @property
+    def is_built_in(self) -> bool:
+        """An operator's kind may share a built-in one's name, as OpenKruise's StatefulSet does."""
+        return "." not in self.api_version
+
 
 class Metadata(Part, frozen=True):
     name: str = ""

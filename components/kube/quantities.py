@@ -43,13 +43,16 @@ def amounts(quantities: Mapping[str, Quantity]) -> Amounts:
     return {resource: amount(resource, quantity) for resource, quantity in quantities.items()}
 
 
+def mebibytes(size: int) -> int:
+    return math.ceil(size / 2**20)
+
+
 def describe(resource: str, value: int) -> str:
     """An amount with its resource, such as `20m CPU` or `512Mi memory`."""
     if resource == CPU:
         return f"{value}m CPU"
     if resource in (MEMORY, EPHEMERAL_STORAGE) or resource.startswith("hugepages-"):
-        mebibytes = math.ceil(value / 2**20)
-        size = f"{mebibytes / 1024:.1f}Gi" if mebibytes >= 10 * 1024 else f"{mebibytes}Mi"
+        size = f"{value / 2**30:.1f}Gi" if value >= 10 * 2**30 else f"{mebibytes(value)}Mi"
         return f"{size} {resource}"
     if resource == PODS:
         return f"{value} pod slot{'' if value == 1 else 's'}"

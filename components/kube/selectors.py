@@ -1,6 +1,6 @@
 """Label selectors and node selectors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct, field
@@ -75,6 +75,12 @@ class NodeSelector(Part, frozen=True):
 
     def __str__(self) -> str:
         return " or ".join(map(str, self.node_selector_terms)) or "nothing"
+
+
+def anchors(requirements: Iterable[Requirement]) -> set[tuple[str, str] | None]:
+    """Labels of which whatever meets the requirements has exactly one, for indexing. Else {None}."""
+    anchor = next((each for each in requirements if each.operator == "In"), None)
+    return {(anchor.key, value) for value in anchor.values} if anchor else {None}
 
 
 def requirements_of(labels: Mapping[str, str]) -> tuple[Requirement, ...]:

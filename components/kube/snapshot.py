@@ -59,6 +59,7 @@ class Snapshot:
         Of two objects with one kind and name, the later is kept.
         """
         self._kinds: dict[type[Object], dict[tuple[str, str], Object]] = {k: {} for k in read}
+        self.presumed_empty: list[type[Object]] = []
         for item in objects:
             name = item.metadata.namespace, item.metadata.name
             self._kinds.setdefault(type(item), {})[name] = item
@@ -72,6 +73,16 @@ class Snapshot:
 
     def has_read(self, kind: type[Object]) -> bool:
         return kind in self._kinds
+
+    def presume_empty(self, kinds: Iterable[type[Object]]) -> None:
+        """Treat kinds that were not read as having no objects, and remember that it is a guess."""
+        for kind in kinds:
+            self._kinds[kind] = {}
+            self.presumed_empty.append(kind)
+
+    @cached_property
+    def controller_kinds(self) -> set[str]:
+        return {owner.kind for pod in self.pods if (owner := pod.controller)}
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -1,0 +1,80 @@
+"""What the input left out, and so what the answer cannot vouch for."""
+
+from collections.abc import Iterator
+
+from ..gke.system_workloads import SYSTEM_NAMESPACE
+from ..kube.objects import (
+    DaemonSet,
+    Job,
+    Namespace,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    Pod,
+    PodDisruptionBudget,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+)
+from ..kube.snapshot import STATUS_CONFIG_MAP, Snapshot
+from .inventory import Inventory
+from .report import Gap
+
+STATUS_COMMAND = f"kubectl -n {SYSTEM_NAMESPACE} get configmap {STATUS_CONFIG_MAP} -o json"
+
+
+def unread_kinds(snapshot: Snapshot) -> list[Gap]:
+    """Each kind that was absent or forbidden, where some pod makes it matter."""
+    gaps = [
+        Gap(kind.__name__, f"No {kind.__name__}s were read, so {effect}.")
+        for kind, effect in _effects(snapshot)
+    ]
+    gaps += [
+        Gap(
+            kind.__name__,
+            f"The dump has no {kind.__name__}s but is otherwise whole, so the one that pods name is taken as "
+            "deleted. If you left them out, dump them too.",
+        )
+        for kind in snapshot.presumed_empty
+    ]
+    if snapshot.pods and all(pod.metadata.namespace != SYSTEM_NAMESPACE for pod in snapshot.pods):
+        gaps.append(Gap("Pod", f"No pod is in {SYSTEM_NAMESPACE}. Without -A, a dump hides most pods."))
+    return gaps
+
+
+def _effects(snapshot: Snapshot) -> Iterator[tuple[type, str]]:
+    pods, has_read = snapshot.pods, snapshot.has_read
+    if not has_read(Pod):
+        yield Pod, "every node looks empty"
+    for kind in (ReplicaSet, StatefulSet, DaemonSet, Job, ReplicationController):
+        name = kind.__name__
+        if not has_read(kind) and name in snapshot.controller_kinds:
+            yield kind, "their pods' controllers are taken to exist"
+    if not has_read(PodDisruptionBudget):
+        yield PodDisruptionBudget, "budgets are not checked, and pods are taken to have none"
+    storage = [kind for kind in (PersistentVolumeClaim, PersistentVolume) if not has_read(kind)]
+    if storage and any(volume.persistent_volume_claim for pod in pods for volume in pod.spec.volumes):
+        yield from ((kind, "disks' zones are not checked") for kind in storage)
+    if not has_read(Namespace) and any(map(_selects_namespaces, pods)):
+        yield Namespace, "namespace selectors match on names alone"
+
+
+def _selects_namespaces(pod: Pod) -> bool:
+    affinity = pod.spec.affinity
+    terms = affinity.pod_affinity.required + affinity.pod_anti_affinity.required
+    return any(term.namespace_selector and term.namespace_selector.requirements() for term in terms)
+
+
+def unknown_pools(inventory: Inventory, has_pending: bool) -> list[Gap]:
+    gaps = []
+    if any(name not in inventory.groups for name in inventory.names):
+        gaps.append(
+            Gap(
+                "ConfigMap",
+                "The autoscaler's status was not read, so pools' limits are not checked. "
+                f"Use --pools, or add a dump of: {STATUS_COMMAND}",
+            )
+        )
+    if has_pending and (unseen := inventory.unseen_pools()):
+        names = ", ".join(unseen)
+        gaps.append(Gap("NodePool", f"No node of known size shows what these pools would add: {names}."))
+    return gaps

@@ -117,6 +117,8 @@ def groups_from_status(snapshot: Snapshot, pools: Iterable[str] = ()) -> list[Gr
         pool = pool_of(nodes[0]) if nodes else siblings.get(_stem(prefix)) or _guess_pool(prefix, known)
         groups.append(_group(entry, pool, zone, nodes))
     for nodes in by_prefix.values():
+        if nodes[0].metadata.labels.get("kubernetes.io/os") == "windows":
+            continue  # Their names are cut too short to show their group.
         names, size = frozenset(node.name for node in nodes), len(nodes)
         groups.append(Group(pool_of(nodes[0]), size, size, size, zone_of(nodes[0]), False, names))
     return groups

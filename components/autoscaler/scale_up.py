@@ -32,6 +32,13 @@ class Option:
         return group is not None and (group.scale_up == "Backoff" or not group.healthy)
 
     @property
+    def is_on_its_way(self) -> bool:
+        """Whether such a node has been ordered already, and would take the pod."""
+        group = self.template.group
+        is_ordered = group is not None and group.scale_up == "InProgress" and group.size > len(group.nodes)
+        return is_ordered and not self.misfits
+
+    @property
     def wakes(self) -> bool:
         return not (self.misfits or self.at_maximum or self.in_backoff)
 

@@ -67,7 +67,7 @@ class Scheduler:
         namespaces = {each.name: each.metadata.labels for each in self._snapshot.all(Namespace)}
         self._neighbours = Neighbours(self._index, namespaces)
         self._present: NodeSet = 0
-        self._allocatable: list[Amounts] = []
+        self._sizes: list[tuple[int, int]] = []
         self._free: list[Amounts] = []
         self._pods: list[list[Pod]] = []
         self._known: dict[int, tuple[Ties, Amounts]] = {}
@@ -83,8 +83,9 @@ class Scheduler:
     def add_node(self, node: Node) -> None:
         position = self._index.add(node)
         self._present |= 1 << position
-        self._allocatable.append(node.allocatable())
-        self._free.append(dict(self._allocatable[position]))
+        allocatable = node.allocatable()
+        self._sizes.append((allocatable.get(CPU) or 1, allocatable.get(MEMORY) or 1))
+        self._free.append(allocatable)
         self._pods.append([])
         self._neighbours.node_added(position)
         self._room = None
@@ -145,15 +146,20 @@ class Scheduler:
         gone = [self._index.positions[name] for name in without]
         order = sorted(pods, key=self._size, reverse=True)
         with self._trial(gone, draining) as trial:
-            packing = self._pack(order, trial, roomiest)
-        if packing.fits or not packing.moves:
+            moves, failed = self._pack(order, trial, roomiest)
+            packing = Packing(
+                moves, [self._explain(pod, trial) for pod in failed], self._short(failed, trial)
+            )
+        if packing.fits:
             return packing
         # A choosy pod may have lost its only node to one that could have gone anywhere.
-        failed = {id(each.pod) for each in packing.unplaced}
-        order.sort(key=lambda pod: id(pod) not in failed)
         with self._trial(gone, draining) as trial:
-            second = self._pack(order, trial, roomiest)
-        return second if len(second.unplaced) < len(packing.unplaced) else packing
+            if not any(
+                self._open_to(pod, trial) & self._rooms().with_room(self.requests(pod)) for pod in failed
+            ):
+                return packing
+            moves, failed = self._pack(failed + [pod for pod, _ in moves], trial, roomiest)
+        return packing if failed else Packing(moves)
 
     def _enrol(self, pods: Iterable[Pod]) -> None:
         if new := [pod for pod in pods if id(pod) not in self._known]:
@@ -182,12 +188,14 @@ class Scheduler:
             for ties, earlier in reversed(trial.undo):
                 ties.move(earlier)
 
-    def _pack(self, pods: Sequence[Pod], trial: _Trial, roomiest: bool) -> Packing:
-        packing = Packing()
-        waiting = list(pods)
-        while waiting:
+    def _pack(
+        self, pods: list[Pod], trial: _Trial, roomiest: bool
+    ) -> tuple[list[tuple[Pod, str]], list[Pod]]:
+        """The moves, and the pods left over."""
+        moves = []
+        while True:
             failed = []
-            for pod in waiting:
+            for pod in pods:
                 ties, requests = self._known[id(pod)]
                 position = self._choose(pod, requests, trial, roomiest)
                 if position is None:
@@ -195,14 +203,11 @@ class Scheduler:
                     continue
                 trial.move(ties, position)
                 trial.free[position] = _take(dict(self._free_in(trial, position)), requests)
-                packing.moves.append((pod, self._index.nodes[position].name))
+                moves.append((pod, self._index.nodes[position].name))
             # Affinity or spread may admit a pod once others have moved.
-            is_stuck, waiting = len(failed) == len(waiting), failed
-            if is_stuck:
-                packing.unplaced = [self._explain(pod, trial) for pod in failed]
-                packing.short = self._shortfall(failed, trial)
-                break
-        return packing
+            if len(failed) == len(pods):
+                return moves, failed
+            pods = failed
 
     def _free_in(self, trial: _Trial, position: int) -> Amounts:
         return trial.free.get(position) or self._free[position]
@@ -234,14 +239,11 @@ class Scheduler:
         )
         if not roomiest:
             return next(fitting, None)
+        cpu, memory = self._size(pod)
 
         def share_left(position: int) -> float:
-            free, allocatable = self._free_in(trial, position), self._allocatable[position]
-            return sum(
-                (free.get(resource, 0) - requests.get(resource, 0)) / allocatable[resource]
-                for resource in (CPU, MEMORY)
-                if allocatable.get(resource)
-            )
+            free, (all_cpu, all_memory) = self._free_in(trial, position), self._sizes[position]
+            return (free.get(CPU, 0) - cpu) / all_cpu + (free.get(MEMORY, 0) - memory) / all_memory
 
         return max(islice(fitting, _NODES_COMPARED), key=share_left, default=None)
 
@@ -272,23 +274,22 @@ class Scheduler:
         misfits = self._misfits(pod, position, obstacles, trial)
         return Unplaced(pod, self._index.nodes[position].name, misfits)
 
-    def _shortfall(self, pods: Sequence[Pod], trial: _Trial) -> Amounts:
+    def _short(self, pods: Sequence[Pod], trial: _Trial) -> Amounts:
         balance: Amounts = {}
         usable = 0
         for pod in pods:
             if nodes := self._open_to(pod, trial):
                 usable |= nodes
                 _take(balance, self.requests(pod))
-        for position in members(usable):
-            free = self._free_in(trial, position)
-            balance = {
-                resource: left
-                for resource, value in balance.items()
-                if (left := value + max(free.get(resource, 0), 0)) < 0
-            }
-            if not balance:
-                break
-        return {resource: -value for resource, value in balance.items()}
+        short = {}
+        for resource, left in balance.items():
+            for position in members(usable & self._rooms().with_room({resource: 1})):
+                if left >= 0:
+                    break
+                left += self._free_in(trial, position)[resource]
+            if left < 0:
+                short[resource] = -left
+        return short
 
 
 _CORDON = Misfit(Rule.CORDON)

@@ -8,7 +8,7 @@ FINDINGS = 1
 
 
 def doctor(
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[FILE|NODE]")] = None,
     sources: Annotated[
         list[str] | None,
         typer.Option(
@@ -64,7 +64,7 @@ def doctor(
     files, nodes = doctor_input.sort_words(sources or [], remove or [], more or [])
     time = doctor_input.parse_time(now)
     doctor_input.check_threshold(threshold)
-    described = doctor_input.read_pools(pools) if pools else []
+    described = doctor_input.read_pools(pools, files) if pools else []
     with doctor_input.collector_paused():
         snapshot, cluster = doctor_input.read_cluster(files, kubeconfig, context)
         report = (

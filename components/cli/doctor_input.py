@@ -86,9 +86,11 @@ def read_cluster(
     return snapshot_from_dumps((_title(file), _read_text(file, MAX_DUMP_MIB)) for file in files), None
 
 
-def read_pools(file: str) -> list[DescribedPool]:
+def read_pools(file: str, dumps: Sequence[str]) -> list[DescribedPool]:
+    if file == STDIN and STDIN in dumps:
+        raise InputError("Standard input can feed only one of --from and --pools. Save the other to a file.")
     text = _read_text(file, MAX_POOLS_MIB)
-    if file == STDIN or (text.lstrip().startswith(("[", "{")) and "gke-zero:" not in text):
+    if file == STDIN or "gke-zero:" not in text:
         return pools_from_gcloud(_title(file), text)
     from ..planning.stack import plan_stack_file  # It loads pydantic.
 

@@ -56,7 +56,10 @@ class _Page:
         yield self._pending(report)
         yield self._overlaps(report)
         if report.stack_file:
-            yield ["To apply pins and budgets, save this as Pulumi.STACK.yaml and run `pulumi up`:"]
+            yield [
+                "To apply pins and budgets, save this as Pulumi.STACK.yaml in gke-zero and run `pulumi up`.",
+                "If a gke-zero stack manages this cluster already, update that stack instead.",
+            ]
             yield report.stack_file.splitlines()
         yield _gaps(report.not_checked)
         verdict = counted(report.findings, "finding") if report.findings else "No findings"

@@ -16,6 +16,7 @@ from ..kube.objects import (
     StatefulSet,
 )
 from ..kube.snapshot import STATUS_CONFIG_MAP, Snapshot
+from ..text import counted
 from .inventory import Inventory
 from .report import Gap
 
@@ -38,6 +39,10 @@ def unread_kinds(snapshot: Snapshot) -> list[Gap]:
     ]
     if snapshot.pods and all(pod.metadata.namespace != SYSTEM_NAMESPACE for pod in snapshot.pods):
         gaps.append(Gap("Pod", f"No pod is in {SYSTEM_NAMESPACE}. Without -A, a dump hides most pods."))
+    homes = {pod.spec.node_name for pod in snapshot.pods if pod.spec.node_name and not pod.is_finished}
+    if absent := homes.difference(node.name for node in snapshot.nodes):
+        nodes = counted(len(absent), "node")
+        gaps.append(Gap("Node", f"Pods are on {nodes} not read, such as {min(absent)}. Both are left out."))
     return gaps
 
 
@@ -66,7 +71,10 @@ def _selects_namespaces(pod: Pod) -> bool:
 
 def unknown_pools(inventory: Inventory, has_pending: bool) -> list[Gap]:
     gaps = []
-    if any(name not in inventory.groups for name in inventory.names):
+    unlimited = ", ".join(name for name in inventory.names if name not in inventory.groups)
+    if unlimited and inventory.has_status:
+        gaps.append(Gap("NodePool", f"The limits of these pools are not known: {unlimited}. Use --pools."))
+    elif unlimited:
         gaps.append(
             Gap(
                 "ConfigMap",

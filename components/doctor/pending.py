@@ -6,15 +6,16 @@ from typing import NamedTuple
 import msgspec
 
 from ..autoscaler.drain import LOWEST_PRIORITY, is_expendable
-from ..autoscaler.misfits import WISHES, Rule
+from ..autoscaler.misfits import WISHES, Misfit, Rule
 from ..autoscaler.scale_up import Option, is_waiting, options_for
 from ..autoscaler.scheduler import Scheduler
 from ..autoscaler.templates import daemon_pods
+from ..gke.labels import GKE_POOL_LABEL, POOL_LABEL
 from ..kube.objects import DaemonSet, Pod
 from ..kube.podspec import PodSpec
 from ..kube.quantities import describe
 from ..kube.snapshot import Snapshot
-from ..text import counted
+from ..text import counted, did_you_mean
 from .inventory import Inventory
 from .report import PendingEntry
 from .wording import cures, no_room, room_fix, workload_name
@@ -110,11 +111,13 @@ def _fits_already(pod: Pod, node: str) -> _Answer:
 def _from_pools(pod: Pod, options: Sequence[Option], sees_all: bool) -> _Answer:
     if not options:
         return _Answer("No pool is known.", _ASK_FOR_POOLS)
+    if coming := next((each.template.pool for each in options if each.is_on_its_way), None):
+        return _Answer(f"The pool {coming} is growing, and its new node fits.", "Wait.", False, True, coming)
     nearest = options[0]
     pool, group = nearest.template.pool, nearest.template.group
     if nearest.wakes:
         return _would_wake(pod, nearest)
-    missing = [_lack(nearest, index) for index in range(len(nearest.misfits))]
+    missing = [_lack(misfit, nearest) for misfit in nearest.misfits]
     fixes = [cures(nearest.misfits)] if nearest.misfits else []
     if group and not group.autoscales:
         missing.append("the pool does not autoscale")
@@ -130,13 +133,26 @@ def _from_pools(pod: Pod, options: Sequence[Option], sees_all: bool) -> _Answer:
     if nearest.misfits and not sees_all:
         is_meant_elsewhere = any(misfit.rule in WISHES for misfit in nearest.misfits)
         fixes.insert(0 if is_meant_elsewhere else len(fixes), _ASK_FOR_POOLS)
+    if unknown := _unknown_pool_asked_for(pod, options):
+        hint = did_you_mean(unknown, {each.template.pool for each in options})
+        fixes = [
+            f"No pool named {unknown} is known.{hint}",
+            "Create it, or correct the selector." if sees_all else _ASK_FOR_POOLS,
+        ]
     reason = FAILING_PREDICATE if nearest.misfits else SKIPPED if nearest.at_maximum else IN_BACKOFF
     message = f"The nearest pool is {pool}, but {'; '.join(missing)}."
     return _Answer(message, " ".join(fixes), pool=pool, reason=reason, missing=missing)
 
 
-def _lack(option: Option, index: int) -> str:
-    misfit = option.misfits[index]
+def _unknown_pool_asked_for(pod: Pod, options: Sequence[Option]) -> str | None:
+    for key in (POOL_LABEL, GKE_POOL_LABEL):
+        name = pod.spec.node_selector.get(key)
+        if name and all(each.template.node.metadata.labels.get(key) != name for each in options):
+            return name
+    return None
+
+
+def _lack(misfit: Misfit, option: Option) -> str:
     if misfit.rule is not Rule.RESOURCE:
         return str(misfit)
     room = option.room.get(misfit.subject, 0)
@@ -147,10 +163,6 @@ def _lack(option: Option, index: int) -> str:
 
 def _would_wake(pod: Pod, option: Option) -> _Answer:
     pool, group = option.template.pool, option.template.group
-    if group and group.scale_up == "InProgress":
-        return _Answer(
-            f"The pool {pool} is growing, and a new node would take it.", "Wait.", False, True, pool
-        )
     unless = "" if group else ", unless the pool is at its maximum or does not autoscale"
     fix = "Wait: a node takes minutes. If none comes, check quota and stock in the pod's events."
     if pod.spec.resource_claims:

@@ -117,8 +117,8 @@ def _json_objects(text: str) -> list[Object]:
                 raise
         return [found for part in _JSON_SEAM.split(text) for found in _unpack(part, _decode, msgspec.Raw)]
     except msgspec.DecodeError as error:
-        is_cut = "truncated" in str(error) or not text.rstrip().endswith("}")
-        raise InputError("is cut off" if is_cut else f"is not valid JSON: {plain(error)}") from None
+        problem = "is cut off" if "truncated" in str(error) else f"is not valid JSON: {plain(error)}"
+        raise InputError(problem) from None
 
 
 @cache

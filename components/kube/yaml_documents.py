@@ -4,18 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
-from yaml.composer import Composer
 
 from ..errors import InputError
 from ..text import plain
 
 
-class _Loader(Composer, yaml.CSafeLoader):
-    """libyaml parses. Python composes, since libyaml's composer crashes on deep nesting."""
-
-    def __init__(self, text: str) -> None:
-        yaml.CSafeLoader.__init__(self, text)
-        Composer.__init__(self)
+class _Loader(yaml.CSafeLoader):
+    pass
 
 
 # Go writes a lone `=` without quotes, and PyYAML takes that for a type of its own.

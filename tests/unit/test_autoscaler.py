@@ -1,0 +1,248 @@
+import pytest
+
+from components.autoscaler.drain import Reason
+from components.autoscaler.limits import groups_from_status, groups_of_pool
+from components.autoscaler.scale_down import judge_nodes
+from components.autoscaler.templates import template_node
+from components.gke.labels import Taint
+from components.gke.pools import Gpu, PoolSpec
+from tests.unit.cluster_builders import (
+    GPU,
+    HOST,
+    NOW,
+    SAFE,
+    ZONE,
+    ago,
+    autoscaler_status,
+    budget,
+    daemon_set,
+    group,
+    mounts,
+    node,
+    pod,
+    snapshot,
+    spread,
+    static_pod,
+    thing,
+    zonal_disk,
+)
+
+WEB = {"app": "web"}
+EXHAUSTED = budget("web", WEB, allowed=0)
+OTHER_REPLICA_SET = thing("ReplicaSet", "other", "default")
+SCRATCH = [{"name": "tmp", "emptyDir": {}}]
+
+
+def verdict(*items, version="v1.36.1-gke.1200000", **options):
+    found = snapshot(node("a", version=version), node("b", version=version), *items)
+    return judge_nodes(found, NOW, groups_from_status(found) or (), **options)[0]
+
+
+def reasons(*items, **options):
+    return [blocker.reason for blocker in verdict(*items, **options).blockers]
+
+
+DRAIN = {
+    "a replicated pod moves": ([pod("p", "a")], None),
+    "a static pod stays": ([static_pod("p", "a", nodeSelector={HOST: "a"})], None),
+    "a bare pod": ([pod("p", "a", owner=None)], Reason.NO_CONTROLLER),
+    "a finished one": ([pod("p", "a", owner=None, phase="Failed")], None),
+    "an expendable one": ([pod("p", "a", owner=None, priority=-11)], None),
+    "priority -10 is not expendable": ([pod("p", "a", owner=None, priority=-10)], Reason.NO_CONTROLLER),
+    "terminating for exactly a minute": (
+        [pod("p", "a", owner=None, deleted=ago(seconds=60))],
+        Reason.NO_CONTROLLER,
+    ),
+    "terminating for longer": ([pod("p", "a", owner=None, deleted=ago(seconds=61))], None),
+    "an operator's pod": ([pod("p", "a", owner="RayCluster/r", api="ray.io/v1")], Reason.NO_CONTROLLER),
+    "a missing controller": (
+        [pod("p", "a", annotations={SAFE: "true"}), OTHER_REPLICA_SET],
+        Reason.CONTROLLER_GONE,
+    ),
+    "a missing DaemonSet": ([pod("p", "a", owner="DaemonSet/d"), daemon_set("x")], Reason.CONTROLLER_GONE),
+    "an operator's namesake kind": ([pod("p", "a", api="apps.kruise.io/v1"), OTHER_REPLICA_SET], None),
+    "a declared daemon": (
+        [
+            pod("p", "a", annotations={"cluster-autoscaler.kubernetes.io/daemonset-pod": "true"}),
+            OTHER_REPLICA_SET,
+        ],
+        None,
+    ),
+    "not safe to evict": ([pod("p", "a", annotations={SAFE: "false"})], Reason.NOT_SAFE),
+    "the annotation is case-sensitive": ([pod("p", "a", annotations={SAFE: "False"})], None),
+    "on completion": ([pod("p", "a", annotations={SAFE: "on-completion"})], Reason.NOT_SAFE),
+    "an exhausted budget": ([pod("p", "a", labels=WEB), EXHAUSTED], Reason.BUDGET),
+    "safe to evict beats it": ([pod("p", "a", labels=WEB, annotations={SAFE: "true"}), EXHAUSTED], None),
+    "another namespace's budget": ([pod("shop/p", "a", labels=WEB), EXHAUSTED], None),
+    "an empty selector takes all": ([pod("p", "a"), budget("all", {}, allowed=0)], Reason.BUDGET),
+    "no selector takes none": ([pod("p", "a"), budget("none", {}, allowed=0, selector=None)], None),
+    "one disruption lets two pass": (
+        [pod("p", "a", labels=WEB), pod("q", "a", labels=WEB), budget("b", WEB)],
+        None,
+    ),
+    "a system pod of exactly an hour": ([pod("kube-system/p", "a", created=ago(hours=1))], Reason.SYSTEM_POD),
+    "an older one, whatever follows": (
+        [pod("kube-system/p", "a", created=ago(seconds=3601), annotations={SAFE: "false"})],
+        None,
+    ),
+    "a system pod with a budget": (
+        [pod("kube-system/p", "a", labels=WEB), budget("kube-system/b", WEB)],
+        None,
+    ),
+    "local storage": ([pod("p", "a", volumes=SCRATCH)], None),
+    "a disk in another zone": ([pod("p", "a", volumes=mounts("d")), *zonal_disk("d", "z")], Reason.NO_PLACE),
+    "expendable pods give way": ([pod("p", "a"), pod("q", "b", cpu="2", priority=-100)], None),
+}
+
+
+@pytest.mark.parametrize(("items", "reason"), DRAIN.values(), ids=DRAIN)
+def test_what_blocks(items, reason):
+    assert reasons(*items) == ([reason] if reason else [])
+
+
+OLD_SYSTEM_POD = [pod("kube-system/p", "a", created=ago(days=2))]
+ONE_A_HOST = [pod(n, n, labels=WEB, topologySpreadConstraints=spread(WEB, HOST)) for n in "ab"]
+WAIVED = {"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": "x,tmp"}
+
+
+@pytest.mark.parametrize(
+    ("version", "items", "expected"),
+    [
+        ("v1.32.4-gke.1106000", OLD_SYSTEM_POD, [Reason.SYSTEM_POD]),
+        ("v1.32.4-gke.1236000", OLD_SYSTEM_POD, []),
+        ("unheard of", OLD_SYSTEM_POD, []),
+        ("v1.21.9-gke.1", [pod("p", "a", volumes=SCRATCH)], [Reason.LOCAL_STORAGE]),
+        ("v1.21.9-gke.1", [pod("p", "a", volumes=SCRATCH, annotations=WAIVED)], []),
+        ("v1.21.9-gke.1", [pod("p", "a", volumes=[{"name": "shm", "emptyDir": {"medium": "Memory"}}])], []),
+        ("v1.34.4-gke.1", ONE_A_HOST, []),
+        ("v1.34.5-gke.1", ONE_A_HOST, [Reason.NO_PLACE]),
+        ("v1.35.1-gke.1", ONE_A_HOST, []),
+        ("v1.35.2-gke.1", ONE_A_HOST, [Reason.NO_PLACE]),
+    ],
+)
+def test_rules_follow_the_version(version, items, expected):
+    assert reasons(*items, version=version) == expected
+
+
+UTILIZATION = {
+    "the larger of CPU and memory": ([pod("p", "a", requests={"memory": "2Gi"})], 0.25),
+    "DaemonSets count": ([pod("p", "a", cpu="1", owner="DaemonSet/d")], 0.5),
+    "long-terminating pods do not": ([pod("p", "a", cpu="1", deleted=ago(hours=1))], 0),
+    "GPUs alone on a GPU node": (
+        [node("a", allocatable={GPU: "4"}), pod("p", "a", cpu="2", requests={GPU: 1})],
+        0.25,
+    ),
+    "a GPU with no driver yet": (
+        [node("a", labels={"cloud.google.com/gke-accelerator": "x"}), pod("p", "a")],
+        0,
+    ),
+    "TPUs": (
+        [node("a", allocatable={"google.com/tpu": "4"}), pod("p", "a", requests={"google.com/tpu": 4})],
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize(("items", "share"), UTILIZATION.values(), ids=UTILIZATION)
+def test_utilization(items, share):
+    assert verdict(*items).utilization == share
+
+
+def test_exactly_at_the_threshold_is_fine():
+    assert reasons(pod("p", "a", cpu="1000m")) == []
+    assert reasons(pod("p", "a", cpu="1001m")) == [Reason.UTILIZATION]
+    assert reasons(pod("p", "a", cpu="1001m"), threshold=0.65) == []
+
+
+def test_every_blocker_is_given_at_once():
+    disabled = node("a", annotations={"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"})
+    pods = pod("p", "a", owner=None, cpu="1"), pod("q", "a", nodeSelector={HOST: "a"})
+    assert reasons(disabled, *pods) == [
+        Reason.DISABLED,
+        Reason.UTILIZATION,
+        Reason.NO_CONTROLLER,
+        Reason.NO_PLACE,
+    ]
+
+
+NODES = [node("gke-prod-apps-1a2b3c4d-x1"), node("gke-prod-fixed-99999999-y1", "fixed")]
+TEXT_STATUS = """Cluster-autoscaler status at 2023-09-02 14:57:47.683724023 +0000 UTC:
+Cluster-wide:
+  Health:      Healthy (ready=2 unready=0 notStarted=0 longNotStarted=0 registered=2 longUnregistered=0)
+
+NodeGroups:
+  Name:        https://content.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/gke-prod-apps-1a2b3c4d-grp
+  Health:      Healthy (ready=1 unready=0 registered=1 cloudProviderTarget=1 (minSize=1, maxSize=7))
+               LastProbeTime:      2023-09-02 14:57:47.467422992 +0000 UTC m=+238.237952298
+  ScaleUp:     Backoff (ready=1 cloudProviderTarget=1)
+  ScaleDown:   CandidatesPresent (candidates=1)
+"""
+YAML_STATUS = """time: 2026-12-01 11:59:58.1 +0000 UTC
+autoscalerStatus: Running
+nodeGroups:
+- name: https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/gke-prod-apps-1a2b3c4d-grp
+  health: {cloudProviderTarget: 1, minSize: 1, maxSize: 7, status: Healthy, lastProbeTime: null}
+  scaleUp: {status: Backoff}
+  scaleDown: {status: CandidatesPresent, candidates: 1}
+"""
+
+
+@pytest.mark.parametrize("text", [TEXT_STATUS, YAML_STATUS], ids=["text", "yaml"])
+def test_the_status_gives_limits_and_a_pool_with_no_entry_is_fixed(text):
+    apps, fixed = groups_from_status(snapshot(*NODES, autoscaler_status(text=text)))
+    assert (apps.pool, apps.zone, apps.size, apps.min_nodes, apps.max_nodes) == ("apps", "z", 1, 1, 7)
+    assert (apps.scale_up, apps.candidates, apps.nodes) == ("Backoff", 1, {"gke-prod-apps-1a2b3c4d-x1"})
+    assert (fixed.pool, fixed.autoscales) == ("fixed", False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "autoscalerStatus: Initializing",
+        "Cluster-autoscaler status at 2023:\nInitializing",
+        "{",
+        "nodeGroups: 3",
+    ],
+)
+def test_a_status_that_says_nothing_does_not_switch_autoscaling_off(text):
+    assert groups_from_status(snapshot(*NODES, autoscaler_status(text=text))) is None
+
+
+@pytest.mark.parametrize(
+    ("prefix", "pool"),
+    [
+        ("gke-prod-apps-ffffffff", "apps"),
+        ("gke-prod-gpu-ffffffff", "gpu"),
+        ("gke-prod-big-gpu-ffffffff", "big-gpu"),
+        ("gke-prod-gpu-3fa9c01-ffffffff", "gpu"),
+        ("gke-a-long-cluster-n-nb-n2-highmem-6-ffffffff", "nb-n2-highmem-64"),
+        ("gke-prod-unheard-ffffffff", "gke-prod-unheard"),
+    ],
+)
+def test_naming_a_group_that_has_no_node(prefix, pool):
+    found = snapshot(*NODES, autoscaler_status(group(prefix, 0, 0, 4)))
+    assert groups_from_status(found, ["gpu", "big-gpu", "nb-n2-highmem-64"])[0].pool == pool
+
+
+def test_a_minimum_counts_for_each_zone_or_for_the_pool():
+    found = snapshot(node("a", zone="x"), node("b", zone="x"), node("c", zone="y"))
+    pool = PoolSpec("apps", "e2-standard-2", min_nodes=2, max_nodes=6, zones=("x", "y"))
+
+    def removable(per_zone):
+        groups = groups_of_pool(pool, found.nodes, per_zone=per_zone)
+        return [each.node.name for each in judge_nodes(found, NOW, groups) if each.removable]
+
+    assert (removable(True), removable(False)) == (["a", "b"], ["a", "b", "c"])
+
+
+def test_a_template_node_matches_a_real_one():
+    pool = PoolSpec(
+        "gpu", "n1-standard-8", gpu=Gpu("nvidia-tesla-t4", 2, shared_clients=3), taints=(Taint("t"),)
+    )
+    made = template_node(pool, "us-central1-b")
+    assert (made.allocatable()["cpu"], made.allocatable()[GPU]) == (7910, 6)
+    assert made.allocatable()["ephemeral-storage"] == pytest.approx(47060071478, rel=0.001)
+    assert [each.key for each in made.spec.taints] == ["t", GPU]
+    assert made.metadata.labels[ZONE] == "us-central1-b"
+    assert template_node(PoolSpec("new", "z9-unheard-4"), "z") is None

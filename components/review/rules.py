@@ -100,6 +100,6 @@ def _cluster_action(pin: Step, preview: Preview) -> str | None:
         clusters = [
             cluster
             for cluster in clusters
-            if cluster.is_ours and pin.name.startswith(cluster.new.parent.rpartition("::")[2])
+            if cluster.is_ours and pin.name.startswith(cluster.new.parent.rpartition("::")[2] + "/")
         ]
     return clusters[0].action if len(clusters) == 1 else None

@@ -209,13 +209,13 @@ def test_a_secret_kubeconfig_leaves_a_doubt():
 @pytest.mark.parametrize(("cluster", "pin"), [(OUR_CLUSTER, OUR_PIN), (CLUSTER, PIN)])
 def test_pins_in_a_new_cluster_disrupt_nothing(cluster, pin):
     review = reviewed(
-        step("create", cluster, CLUSTER_INPUTS), step("create", pin, PIN_INPUTS, name="main-dns")
+        step("create", cluster, CLUSTER_INPUTS), step("create", pin, PIN_INPUTS, name="main/dns")
     )
     assert review["disruptive"] is False
 
 
 def test_a_new_cluster_does_not_excuse_the_pins_of_another():
-    other_pin = step("create", OUR_PIN, PIN_INPUTS, name="other-dns")
+    other_pin = step("create", OUR_PIN, PIN_INPUTS, name="main-2/dns")
     assert reviewed(step("create", OUR_CLUSTER, CLUSTER_INPUTS), other_pin)["disruptive"] is True
 
 

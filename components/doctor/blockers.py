@@ -104,10 +104,8 @@ def _of_pod(blocker: Blocker, pod: Pod) -> tuple[str, str]:
 def _of_system_pod(blocker: Blocker, pod: Pod) -> tuple[str, str]:
     if blocker.expires:
         lasts = f"until it is an hour old, at {clock(blocker.expires)}. Each move starts a new hour"
-    elif pod.metadata.creation_timestamp:
-        lasts = "for ever: the one-hour limit came with GKE 1.32.4-gke.1236000"
     else:
-        lasts = "until it is an hour old"
+        lasts = "for ever, on GKE before 1.32.4-gke.1236000"
     fix = _PIN_FIX if is_pinnable(pod) else "Give it a PodDisruptionBudget, or run it in another namespace."
     return f"A kube-system pod with no budget holds its node {lasts}.", fix
 

@@ -116,7 +116,7 @@ def _from_pools(pod: Pod, options: Sequence[Option], sees_all: bool) -> _Answer:
     nearest = options[0]
     pool, group = nearest.template.pool, nearest.template.group
     if nearest.wakes:
-        return _would_wake(pod, nearest)
+        return _would_wake(nearest)
     missing = [_lack(misfit, nearest) for misfit in nearest.misfits]
     fixes = [cures(nearest.misfits)] if nearest.misfits else []
     if group and not group.autoscales:
@@ -161,10 +161,8 @@ def _lack(misfit: Misfit, option: Option) -> str:
     return f"a new node is {misfit}, with {describe(misfit.subject, max(room, 0))} beside its DaemonSets"
 
 
-def _would_wake(pod: Pod, option: Option) -> _Answer:
+def _would_wake(option: Option) -> _Answer:
     pool, group = option.template.pool, option.template.group
     unless = "" if group else ", unless the pool is at its maximum or does not autoscale"
     fix = "Wait: a node takes minutes. If none comes, check quota and stock in the pod's events."
-    if pod.spec.resource_claims:
-        fix += " Its device claims are not checked."
     return _Answer(f"It fits a new node of {pool} and should wake it{unless}.", fix, False, True, pool)

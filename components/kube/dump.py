@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from ..errors import InputError
-from ..gke.system_workloads import SYSTEM_NAMESPACES
+from ..gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ..text import plain
 from .objects import DaemonSet, Deployment, Job, Namespace, Object, ReplicaSet, StatefulSet
 from .snapshot import KINDS, Snapshot
@@ -31,6 +31,7 @@ _REFUSED = {
 # Between documents joined with `cat` or `>>`. Inside one document, a comma would stand here.
 _JSON_SEAM = re.compile(r"(?<=\})[ \t\r]*\n[\s\ufeff]*(?=\{)")
 
+_GKE_ALONE = set(SYSTEM_NAMESPACES) - {SYSTEM_NAMESPACE}
 _IN_EVERY_CLUSTER: tuple[type[Object], ...] = (Deployment, ReplicaSet, DaemonSet, Namespace)
 _ANY_OBJECT: Any = reduce(or_, KINDS.values())
 
@@ -88,7 +89,7 @@ def _evidently_empty(snapshot: Snapshot) -> list[type[Object]]:
                 for pod in snapshot.pods
                 if (owner := pod.controller) and owner.kind == kind.__name__ and owner.is_built_in
             }
-            if len(owners) == 1 and owners.pop()[0] not in SYSTEM_NAMESPACES:
+            if len(owners) == 1 and owners.pop()[0] not in _GKE_ALONE:
                 empty.append(kind)
     return empty
 

@@ -246,3 +246,8 @@ def test_a_template_node_matches_a_real_one():
     assert [each.key for each in made.spec.taints] == ["t", GPU]
     assert made.metadata.labels[ZONE] == "us-central1-b"
     assert template_node(PoolSpec("new", "z9-unheard-4"), "z") is None
+
+
+def test_local_ssds_hold_a_template_nodes_ephemeral_storage():
+    made = template_node(PoolSpec("scratch", "n2-standard-8", local_ssds=2), "z")
+    assert 500 < made.allocatable()["ephemeral-storage"] / 2**30 < 750

@@ -1,10 +1,12 @@
 import gzip
 import io
 import json
+import os
 import re
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +19,7 @@ from components.cli.app import main
 from components.kube.dump import DUMP_COMMAND
 from components.kube.snapshot import KINDS, LIST_PATHS
 from components.planning.stack import plan_stack_file
-from tests.unit.cluster_builders import NOW, dump, node, pod, thing
+from tests.unit.cluster_builders import NOW, autoscaler_status, budget, dump, group, node, pod, thing
 
 ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs" / "doctor.md"
@@ -227,3 +229,42 @@ def test_a_live_cluster_is_only_read(doctor, monkeypatch):
         *LIST_PATHS.values(),
         "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status",
     ]
+
+
+def test_a_dump_from_process_substitution(doctor):
+    source, sink = os.pipe()
+    with os.fdopen(sink, "w") as writer:
+        writer.write(dump(*STUCK))
+    with os.fdopen(source):
+        assert doctor("--from", f"/dev/fd/{source}") == doctor("--from", "stuck.json")
+
+
+APPS_GROUP = "gke-prod-apps-11111111"
+PHRASES = {
+    "an empty node at the minimum": (
+        [autoscaler_status(group(APPS_GROUP, 1, 1, 4), group("gke-prod-apps-22222222", 0, 0, 3, "z"))],
+        [],
+        ["(1 to 4 in us-central1-a, 0 to 3 in z)", "No pod blocks 2 nodes", "at its minimum of 1 node"],
+    ),
+    "two budgets": (
+        [pod("p", APPS), budget("x", {}), budget("y", {})],
+        [],
+        ["1 pod under two budgets", "default/p: default/x and default/y"],
+    ),
+    "a shortfall": (
+        [pod("p", APPS, cpu="2020m", requests={"memory": "9Gi"})],
+        ["--remove", APPS],
+        ["the other nodes are 20m CPU and 1024Mi memory short"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("items", "words", "phrases"), PHRASES.values(), ids=PHRASES)
+def test_the_text_says(doctor, items, words, phrases):
+    out = doctor("--from", "-", *words, stdin=dump(*STUCK[:2], *items).encode()).out
+    assert [phrase for phrase in phrases if phrase not in out] == []
+
+
+def test_the_time_is_the_present_by_default():
+    before = datetime.now(UTC).replace(microsecond=0)
+    assert before <= doctor_input.parse_time(None) <= datetime.now(UTC)

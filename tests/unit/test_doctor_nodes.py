@@ -264,3 +264,9 @@ def test_a_windows_node_is_not_taken_for_one_that_does_not_autoscale():
 def test_pods_on_nodes_that_the_dump_lacks_are_reported():
     gaps = {gap.kind: gap.message for gap in examine(pod("p", "elsewhere")).not_checked}
     assert "1 node not read, such as elsewhere" in gaps["Node"]
+
+
+def test_device_claims_are_reported_as_not_checked():
+    assert "ResourceClaim" in [
+        gap.kind for gap in examine(on_gpu(resourceClaims=[{"name": "gpu"}])).not_checked
+    ]

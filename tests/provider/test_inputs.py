@@ -116,14 +116,17 @@ def created(tofu, edits, pools_before_and_after):
         *pools_before_and_after,
     ]
     assert all(any(sent.type == mocks.POOL for sent in stack.values()) for stack in stacks)
-    everything = [sent for stack in stacks for sent in stack.values()]
-    everything += [old for pairs in edits.values() for old, _ in pairs]
+    old_sides = [old for pairs in edits.values() for old, _ in pairs]
+    # `updated` plans these.
+    new_sides = {new.key for pairs in edits.values() for _, new in pairs}
+    everything = [sent for stack in stacks for sent in stack.values() if sent.key not in new_sides] + old_sides
     return tofu.plan({sent.key: sent.for_tofu(tofu) for sent in everything})
 
 
 @pytest.fixture(scope="module")
 def updated(tofu, edits, created):
     """By the keys of an update's two sides, the provider's plan for it."""
+    assert created.errors == []
     pairs = {old.key + new.key: (old, new) for pairs in edits.values() for old, new in pairs}
     state = {
         key: (RESOURCE_TYPES[old.type], created.changes[old.key]["after"]) for key, (old, _) in pairs.items()
@@ -133,8 +136,8 @@ def updated(tofu, edits, created):
     return plan.changes
 
 
-def test_the_provider_accepts_every_example_and_every_setting(created):
-    assert created.errors == []
+def test_the_provider_accepts_every_example_and_every_setting(created, updated):
+    assert updated
     assert {tuple(change["actions"]) for change in created.changes.values()} == {("create",)}
 
 

@@ -19,3 +19,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_lowercase = {choice.lower(): choice for choice in choices}
     nearest = get_close_matches(word.lower(), by_lowercase, n=1, cutoff=0.7)
     return f" Did you mean {by_lowercase[nearest[0]]}?" if nearest else ""
+
+
+def dollars(amount: float | None) -> str:
+    """'$1,234'. An unknown amount is never shown as zero."""
+    return "unknown" if amount is None else f"${amount:,.0f}"

@@ -1,0 +1,65 @@
+"""`gke-zero check`: the preview's answers from stack files alone."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..text import plain
+
+_FINDINGS, _BAD_INPUT = 1, 2
+
+
+def check(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Stack files. Every Pulumi.*.yaml here when left out."),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON: an object, or a list for several.")
+    ] = False,
+) -> None:
+    """Is this stack file valid, will the system pods fit, and what can it cost?
+
+    Needs no Pulumi and no credentials. Exits 1 over maxMonthlyCost and 2 on a bad file. Warnings leave it 0.
+
+    \b
+    Examples:
+      gke-zero check
+      gke-zero check Pulumi.prod.yaml --json
+    """
+    paths = files or sorted([*Path().glob("Pulumi.*.yaml"), *Path().glob("Pulumi.*.yml")])
+    if not paths:
+        raise InputError("There is no Pulumi.<stack>.yaml here. Name a stack file: gke-zero check FILE")
+    reports, statuses = [], []
+    for index, path in enumerate(paths):
+        status, report, lines = _check_one(path)
+        statuses.append(status)
+        reports.append({"file": str(path), **report})
+        if not as_json and lines:
+            print(("\n" if index else "") + "\n".join(lines), flush=True)
+        for error in report["errors"]:
+            print(error, file=sys.stderr)
+    if as_json:
+        print(json.dumps(reports if len(reports) > 1 else reports[0], indent=2))
+    raise typer.Exit(max(statuses))
+
+
+def _check_one(path: Path) -> tuple[int, dict[str, Any], list[str]]:
+    from ..planning.stack import plan_stack
+    from ..planning.summary import summary_json, summary_lines
+    from ..settings.stack_file import read_stack_file
+
+    try:
+        stack = read_stack_file(path)
+        plan = plan_stack(stack)
+    except InputError as error:
+        return _BAD_INPUT, {"errors": [str(error)]}, []
+    excess = plan.over_budget
+    errors = [f"{stack.locate(excess.path)}: {excess}"] if excess else []
+    warnings = [f"warning: {stack.locate(warning.path)}: {warning}" for warning in plan.warnings]
+    lines = [f"{plain(path)}: {plan.location}", *summary_lines(plan), *warnings]
+    return _FINDINGS if excess else 0, {**summary_json(plan), "errors": errors}, lines

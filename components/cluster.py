@@ -1,0 +1,204 @@
+"""A GKE cluster, or the additions to one, whose workload pools reach zero nodes."""
+
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+import pulumi_gcp as gcp
+import pulumi_kubernetes as k8s
+
+from .engine import LONG_TIMEOUTS, after, as_keywords, google_name, known_or_none, without_traceback
+from .errors import InputError
+from .gke.access import Access
+from .gke.clusters import ClusterFacts
+from .gke.labels import SYSTEM_POOL
+from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT, gke_kubeconfig
+from .lookups import cluster_fields, look_up_cluster, look_up_subnet
+from .planning.cluster_inputs import with_identities
+from .planning.cluster_rules import Subnet
+from .planning.plan import Plan, plan_cluster
+from .planning.stack import checked_plan
+from .planning.summary import monthly_json, summary_lines
+from .pools import PlannedPool, SystemPool, WorkloadPool
+from .project import Foundation, make_foundation, make_network
+from .settings.models import ClusterSettings
+from .settings.problems import SettingsError
+from .stack_config import StackConfig
+from .system_workloads import SystemWorkloads
+
+_LONGEST_NAME = 32  # GKE takes 40 characters, and auto-naming adds 8.
+
+
+class Cluster(pulumi.ComponentResource):
+    """A cluster with its VPC, node account, system pool, workload pools, pins and budgets."""
+
+    cluster: gcp.container.Cluster | None
+    """None with `existing`."""
+    system_pool: SystemPool | None
+    """None with `existing.system_pool`."""
+    pools: dict[str, WorkloadPool]
+    system_workloads: SystemWorkloads
+    provider: k8s.Provider
+    name: pulumi.Output[str]
+    kubeconfig: pulumi.Output[str]
+    """Holds no credential."""
+    connect: pulumi.Output[str]
+    """The gcloud command that points kubectl at the cluster."""
+    monthly_min: pulumi.Output[float | str]
+    """Dollars with every pool at its minimum, or "unknown"."""
+    monthly_max: pulumi.Output[float | str]
+
+    def __init__(
+        self, name: str, args: ClusterSettings | Mapping[str, Any], opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        self._prefix, self._written = name, args
+        first = self._plan(None, None)
+        settings = first.settings
+        if shutil.which(AUTH_PLUGIN) is None:
+            with without_traceback():
+                raise InputError(
+                    f"{AUTH_PLUGIN} is not on PATH, and Kubernetes calls need it. {AUTH_PLUGIN_HINT}"
+                )
+        super().__init__("gke-zero:index:Cluster", name, None, opts)
+
+        existing = settings.existing
+        found = (
+            look_up_cluster(existing.cluster, settings.location, settings.project, self) if existing else None
+        )
+        subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
+        plan = pulumi.Output.all(known_or_none(found), known_or_none(subnet)).apply(
+            lambda looked_up: self._report(self._plan(*looked_up) if any(looked_up) else first)
+        )
+        checked = pulumi.ResourceOptions(parent=self, depends_on=after(plan))
+        foundation = make_foundation(name, settings, checked) if first.planned else None
+        ready = foundation.ready if foundation else []
+
+        self.cluster = self._make_cluster(first, foundation, checked) if foundation and not existing else None
+        access = (_fields_of(self.cluster) if self.cluster else pulumi.Output.from_input(found or {})).apply(
+            Access.from_provider
+        )
+        self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
+        self.kubeconfig = access.apply(
+            lambda known: gke_kubeconfig(known.context, known.host, known.ca_certificate)
+        )
+        self.connect = access.apply(lambda known: known.connect_command)
+
+        def planned(label: str) -> PlannedPool:
+            return PlannedPool(
+                first.planned[label],
+                plan.apply(lambda final: final.planned[label]),
+                existing.cluster if existing else self.name,
+                settings.location,
+                settings.project,
+                foundation.node_account if foundation else None,
+            )
+
+        def child(*needs: pulumi.Resource | None) -> pulumi.ResourceOptions:
+            return pulumi.ResourceOptions(
+                parent=self, depends_on=[need for need in needs if need is not None]
+            )
+
+        self.system_pool = (
+            SystemPool(f"{name}-{SYSTEM_POOL}", planned(SYSTEM_POOL), child(*ready))
+            if first.system_pool
+            else None
+        )
+        # GKE taints a GPU pool only if a pool without GPUs is already there.
+        self.pools = {
+            label: WorkloadPool(f"{name}-{label}", planned(label), child(*ready, self.system_pool))
+            for label in settings.pools
+        }
+        self.system_workloads = SystemWorkloads(
+            name,
+            {
+                **dict(settings.system_workloads),
+                "kubeconfig": self.kubeconfig,
+                "node_selector": first.system_selector,
+                "max_nodes": plan.apply(lambda final: final.system_max_nodes),
+                "cluster_identifier": self.cluster.id
+                if self.cluster
+                else access.apply(lambda known: known.id),
+            },
+            # A zonal API server can restart as each pool is added.
+            child(self.system_pool, *self.pools.values()),
+            _addons=plan.apply(lambda final: final.cluster.addons),
+            _cluster=self.cluster,
+        )
+        self.provider = self.system_workloads.provider
+        self._guard(settings.protected)
+
+        costs = plan.apply(lambda final: monthly_json(final.cost.total))
+        self.monthly_min = costs.apply(lambda cost: _or_unknown(cost["monthlyMin"]))
+        self.monthly_max = costs.apply(lambda cost: _or_unknown(cost["monthlyMax"]))
+        self.register_outputs({"name": self.name, "connect": self.connect})
+
+    def _plan(self, found: Mapping[str, Any] | None, subnet: Subnet | None) -> Plan:
+        written = self._written
+        source = written.source if isinstance(written, StackConfig) else f"Cluster {self._prefix}"
+        facts = ClusterFacts.from_provider(found) if found else None
+        with without_traceback():
+            _, plan = checked_plan(
+                ClusterSettings, written, lambda settings: plan_cluster(settings, facts, subnet), source
+            )
+            if plan.over_budget:
+                pulumi.log.info("\n".join(summary_lines(plan)))
+                raise SettingsError(source, [plan.over_budget])
+        return plan
+
+    def _report(self, plan: Plan) -> Plan:
+        pulumi.log.info("\n".join(summary_lines(plan)), self)
+        for warning in plan.warnings:
+            pulumi.log.warn(str(warning), self)
+        return plan
+
+    def _make_cluster(
+        self, plan: Plan, foundation: Foundation, options: pulumi.ResourceOptions
+    ) -> gcp.container.Cluster:
+        options = options.merge(pulumi.ResourceOptions(depends_on=foundation.ready))
+        network, network_ready = make_network(self._prefix, plan.settings, options)
+        workload_pool = foundation.project.apply(lambda project: f"{project}.svc.id.goog")
+        inputs = with_identities(plan.cluster_inputs, foundation.node_account, workload_pool) | network
+        return gcp.container.Cluster(
+            google_name(self._prefix, _LONGEST_NAME),
+            **as_keywords(gcp.container.ClusterArgs, inputs),
+            opts=options.merge(
+                pulumi.ResourceOptions(
+                    depends_on=network_ready,
+                    protect=plan.settings.protected or None,
+                    # These describe the default pool, which is gone. A difference would replace the cluster.
+                    ignore_changes=["nodeConfig", "initialNodeCount"],
+                    custom_timeouts=LONG_TIMEOUTS,
+                )
+            ),
+        )
+
+    def _guard(self, protected: bool) -> None:
+        """GKE's deletion protection refuses only once the pools are gone, and protected pools could never
+        be replaced. `destroy` must delete this first, since it depends on everything."""
+        pools = [pool for pool in (self.system_pool, *self.pools.values()) if pool]
+        everything = self.system_workloads.resources.apply(
+            lambda declared: [*pools, self.provider, *declared]
+        )
+        options = pulumi.ResourceOptions(parent=self, protect=protected or None, depends_on=everything)
+        pulumi.ComponentResource(
+            "gke-zero:index:DeletionGuard", self._prefix, None, options
+        ).register_outputs({})
+
+
+def _fields_of(cluster: gcp.container.Cluster) -> pulumi.Output[dict[str, Any]]:
+    """From the cluster alone: were it to depend on a pool, replacing that pool would preview as new pins."""
+    # The rest of master_auth is secret. The CA's certificate is not.
+    certificate = pulumi.Output.unsecret(cluster.master_auth.cluster_ca_certificate)
+    return pulumi.Output.all(
+        name=cluster.name,
+        project=cluster.project,
+        location=cluster.location,
+        endpoint=cluster.endpoint,
+        control_plane_endpoints_config=cluster.control_plane_endpoints_config,
+        master_auth={"cluster_ca_certificate": certificate},
+    ).apply(cluster_fields)
+
+
+def _or_unknown(amount: float | None) -> float | str:
+    return "unknown" if amount is None else amount

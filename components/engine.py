@@ -1,0 +1,69 @@
+"""What every component needs in its dealings with the Pulumi engine."""
+
+import inspect
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any, TypeVar
+
+import pulumi
+from pulumi.output import contains_unknowns
+
+from .errors import GkeZeroError
+from .gke.provider_fields import same_name
+
+T = TypeVar("T")
+
+# GKE queues operations on a cluster, and upgrades a pool one node at a time.
+LONG_TIMEOUTS = pulumi.CustomTimeouts(create="2h", update="12h", delete="3h")
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except GkeZeroError as error:
+        raise pulumi.RunError(str(error)) from None
+
+
+def known_or_none(value: pulumi.Input[T]) -> pulumi.Output[T | None]:
+    """Callbacks on the result also run in a preview, so that what they declare is in it."""
+    return pulumi.Output.from_input(value).apply(
+        lambda known: None if contains_unknowns(known) else known, run_with_unknowns=True
+    )
+
+
+def after(step: pulumi.Output[Any]) -> pulumi.Output[list[pulumi.Resource]]:
+    """For depends_on: wait for this step of the program, and never start if it fails."""
+    return pulumi.Output.from_input(step.future()).apply(lambda _: [])
+
+
+def once_registered(component: pulumi.Resource) -> pulumi.Output[str]:
+    """Its URN, which arrives once all that it depends on is up, and which a preview always knows.
+
+    `component.urn` itself would make a child depend on its own parent, which is a cycle.
+    """
+    return pulumi.Output.from_input(component.urn.future()).apply(str)
+
+
+def short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:6]
+
+
+def google_name(name: str, longest: int) -> str:
+    """A child's name, which auto-naming extends into one that Google must accept."""
+    if re.fullmatch(rf"[a-z][-a-z0-9]{{0,{longest - 1}}}", name):
+        return name
+    letters = re.sub(r"[^a-z0-9]+", "-", name.lower()).lstrip("-0123456789") or "gke"
+    return f"{letters[: longest - 7].rstrip('-')}-{short_hash(name)}"
+
+
+def python_names(args_class: type, names: Iterable[str]) -> dict[str, str]:
+    """The SDK's keyword for each field. Nested fields can stay in camelCase."""
+    parameters = inspect.signature(args_class).parameters
+    return {name: same_name(name, parameters) or name for name in names}
+
+
+def as_keywords(args_class: type, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    return {keyword: inputs[name] for name, keyword in python_names(args_class, inputs).items()}

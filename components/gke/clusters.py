@@ -1,0 +1,65 @@
+"""What pools need to know about their cluster, whether we plan it or found it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from .labels import is_zone
+from .pools import DEFAULT_MAX_PODS, PoolSpec
+from .provider_fields import field_at
+from .system_workloads import Addons
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    zones: tuple[str, ...] = ()  # Empty where GKE chooses.
+    addons: Addons = field(default_factory=Addons)
+    autopilot: bool = False
+    on_channel: bool = False
+    private_nodes: bool | None = None
+    max_pods: int = DEFAULT_MAX_PODS
+    node_account: str | None = None
+    node_version: str | None = None  # One that we hold the nodes at.
+    pools: Mapping[str, PoolSpec] = field(default_factory=dict)  # By the name that GKE knows.
+
+    @classmethod
+    def from_provider(cls, cluster: Mapping[str, Any]) -> Self:
+        """From the inputs or the state of a container.Cluster, in Pulumi's camelCase."""
+        location = cluster["location"]
+        own_zone = [location] if is_zone(location) else []
+        zones = tuple(dict.fromkeys([*own_zone, *(cluster.get("nodeLocations") or ())]))
+        pools = cluster.get("nodePools") or ()
+        accounts = (field_at(pool, "nodeConfig.serviceAccount") for pool in pools)
+        private_pools = [field_at(pool, "networkConfig.enablePrivateNodes") is True for pool in pools]
+        return cls(
+            zones=zones,
+            addons=_addons(cluster),
+            autopilot=cluster.get("enableAutopilot") is True,
+            on_channel=field_at(cluster, "releaseChannel.channel") not in (None, "", "UNSPECIFIED"),
+            private_nodes=field_at(cluster, "privateClusterConfig.enablePrivateNodes") is True
+            or (bool(pools) and all(private_pools)),
+            max_pods=int(cluster.get("defaultMaxPodsPerNode") or DEFAULT_MAX_PODS),
+            node_account=next(
+                (account for account in accounts if account not in (None, "", "default")), None
+            ),
+            node_version=None if "masterVersion" in cluster else cluster.get("minMasterVersion"),
+            pools={
+                pool["name"]: PoolSpec.from_provider(
+                    {**pool, "location": location, "nodeLocations": pool.get("nodeLocations") or zones}
+                )
+                for pool in pools
+            },
+        )
+
+
+def _addons(cluster: Mapping[str, Any]) -> Addons:
+    dataplane_v2 = cluster.get("datapathProvider") == "ADVANCED_DATAPATH"
+    return Addons(
+        dataplane_v2=dataplane_v2,
+        calico=not dataplane_v2 and field_at(cluster, "networkPolicy.enabled") is True,
+        workload_identity=bool(field_at(cluster, "workloadIdentityConfig.workloadPool")),
+        managed_prometheus=field_at(cluster, "monitoringConfig.managedPrometheus.enabled") is not False,
+        http_load_balancing=field_at(cluster, "addonsConfig.httpLoadBalancing.disabled") is not True,
+        filestore=field_at(cluster, "addonsConfig.gcpFilestoreCsiDriverConfig.enabled") is True,
+        version=cluster.get("masterVersion") or cluster.get("minMasterVersion") or None,
+    )

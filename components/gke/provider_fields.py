@@ -1,0 +1,58 @@
+"""The fields of container.Cluster and container.NodePool, as pulumi-gcp names them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+TABLE = Path(__file__).parent / "data" / "provider-fields.json"
+
+Kind = Literal["cluster", "pool"]
+
+
+@cache
+def provider_fields(kind: Kind) -> dict[str, Any]:
+    """Each field's shape: a scalar's name, 'map', a list of one shape, or a dict of fields."""
+    fields: dict[str, Any] = json.loads(TABLE.read_bytes())[kind]
+    return fields
+
+
+def same_name(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that is `name` in camelCase or in snake_case."""
+    wanted = _letters(name)
+    return next((candidate for candidate in names if _letters(candidate) == wanted), None)
+
+
+def field_at(inputs: Mapping[str, Any], path: str) -> Any:
+    """The value at a dotted path, or None."""
+    value: Any = inputs
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, Mapping) else None
+    return value
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def as_resource_fields(value: Any, shape: Any) -> Any:
+    """The Python SDK's view of a resource or of a lookup, in the resource's own camelCase.
+
+    A lookup gives each block a plural name and wraps it in a list.
+    """
+    if isinstance(shape, list):
+        return [as_resource_fields(item, shape[0]) for item in value or ()]
+    if not isinstance(shape, dict):
+        return value
+    block = (value[0] if value else {}) if isinstance(value, list) else value or {}
+    given = {_letters(key): inner for key, inner in block.items() if inner is not None}
+    fields = {}
+    for name, inner_shape in shape.items():
+        singular = _letters(name)
+        spelling = next(
+            (key for key in (singular, f"{singular}s", f"{singular[:-1]}ies") if key in given), None
+        )
+        if spelling:
+            fields[name] = as_resource_fields(given[spelling], inner_shape)
+    return fields

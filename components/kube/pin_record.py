@@ -1,0 +1,53 @@
+"""The note that a pin leaves on its workload. It is a stored format."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from .objects import Deployment, Workload
+
+ANNOTATION = "gke-zero/pin"
+
+
+class PinRecord(msgspec.Struct, rename="camel", frozen=True):
+    owner: str  # The id of the one pin that may take the keys off again.
+    added: dict[str, str]  # Keys that the workload had of its own are never listed.
+    rolled_out: bool
+
+
+def record_of(workload: Workload) -> PinRecord | None:
+    try:
+        return msgspec.json.decode(workload.metadata.annotations.get(ANNOTATION, ""), type=PinRecord)
+    except msgspec.DecodeError:
+        return None
+
+
+def node_selector_of(workload: Workload) -> dict[str, str]:
+    return workload.spec.template.spec.node_selector
+
+
+def selects(workload: Workload, labels: Mapping[str, str]) -> bool:
+    return labels.items() <= node_selector_of(workload).items()
+
+
+def added_keys(workload: Workload) -> dict[str, str]:
+    """What a pin added that is still there."""
+    record = record_of(workload)
+    return dict(record.added.items() & node_selector_of(workload).items()) if record else {}
+
+
+def is_healthy(workload: Workload) -> bool:
+    return workload.status.available_replicas >= workload.spec.replicas
+
+
+def is_rolled_out(workload: Workload) -> bool:
+    status, wanted = workload.status, workload.spec.replicas
+    updated = status.updated_replicas == wanted or (
+        not isinstance(workload, Deployment) and status.current_revision == status.update_revision
+    )
+    return (
+        status.observed_generation >= workload.metadata.generation
+        and updated
+        and status.replicas == wanted
+        and is_healthy(workload)
+    )

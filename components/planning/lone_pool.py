@@ -1,0 +1,33 @@
+"""Plans a pool that is made on its own, for a cluster that we did not plan."""
+
+from ..gke.clusters import ClusterFacts
+from ..gke.labels import SYSTEM_POOL
+from ..settings.models import SystemPoolArgs, WorkloadPoolArgs
+from ..settings.problems import Problem
+from .cluster_rules import existing_problems
+from .plan import PoolsPlan, assumed_facts
+
+
+def plan_workload_pool(name: str, args: WorkloadPoolArgs, found: ClusterFacts | None) -> PoolsPlan:
+    plan = _for_cluster(args.location, found)
+    plan.add_workload_pool(name, args, ())
+    if name == SYSTEM_POOL:
+        plan.problems.append(
+            Problem(("name",), "this is the system pool's name. Choose another, or use SystemPool.")
+        )
+    return plan
+
+
+def plan_lone_system_pool(args: SystemPoolArgs, found: ClusterFacts | None) -> PoolsPlan:
+    plan = _for_cluster(args.location, found)
+    for name, pool in args.pools.items():
+        plan.add_workload_pool(name, pool, ("pools", name))
+    there = [pool for pool in plan.cluster.pools.values() if pool.name not in (SYSTEM_POOL, *args.pools)]
+    plan.add_system_pool(args, there, ())
+    return plan
+
+
+def _for_cluster(location: str, found: ClusterFacts | None) -> PoolsPlan:
+    plan = PoolsPlan(location, found or assumed_facts(location))
+    plan.problems += existing_problems(plan.cluster)
+    return plan

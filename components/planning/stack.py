@@ -1,0 +1,57 @@
+"""From what a user wrote to a plan, with every problem reported at once."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..settings.models import ClusterSettings
+from ..settings.problems import KeyPath, Problem, SettingsError, as_written
+from ..settings.stack_file import StackFile, read_stack_file
+from ..settings.validation import Model, validate
+from .plan import Plan, PoolsPlan, plan_cluster
+
+Planned = TypeVar("Planned", bound=PoolsPlan)
+
+
+def checked_plan(
+    model: type[Model],
+    written: Any,
+    plan: Callable[[Model], Planned],
+    source: str,
+    locate: Callable[[KeyPath], str] | None = None,
+) -> tuple[Model, Planned]:
+    """Raises SettingsError, which names `source`."""
+    settings, problems = validate(model, written)
+    planned = plan(settings) if settings else None
+    later = [as_written(problem, written) for problem in planned.problems] if planned else []
+    problems += [problem for problem in later if not _follows_from(problem, problems)]
+    if problems or settings is None or planned is None:
+        raise SettingsError(source, problems, locate)
+    return settings, planned
+
+
+def plan_stack(stack: StackFile) -> Plan:
+    _, plan = checked_plan(ClusterSettings, stack.settings, plan_cluster, str(stack.path), stack.locate)
+    plan.not_checked += stack.unread
+    return plan
+
+
+def plan_stack_file(path: Path) -> Plan:
+    return plan_stack(read_stack_file(path))
+
+
+def _follows_from(problem: Problem, earlier: Sequence[Problem]) -> bool:
+    """Rules ran on what was left of wrong settings, so some findings are only echoes of those."""
+    leans_on = {
+        "zones": "location",
+        "version": "releaseChannel",
+        "minNodes": "maxNodes",
+        "maxNodes": "zones",
+        "gpu": "machineType",
+        "network": "network",
+    }
+    wrong_keys = {str(key).replace("_", "").lower() for other in earlier for key in other.path}
+    return any(
+        problem.path[: len(other.path)] == other.path or other.path[: len(problem.path)] == problem.path
+        for other in earlier
+    ) or any(leans_on.get(str(key), "").lower() in wrong_keys for key in problem.path if key in leans_on)

@@ -1,0 +1,269 @@
+"""Every setting. One model serves stack files, in camelCase, and Python, in snake_case.
+
+The models check single values. Rules that span settings are in planning/. The descriptions here are
+the source of the JSON Schema and of docs/settings.md.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from ..gke.system_workloads import SYSTEM_NAMESPACES
+from . import values as v
+
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, written: Any) -> Any:
+        """`pools:` with every entry commented out is null in YAML."""
+        if not isinstance(written, Mapping):
+            return written
+        known = {*cls.model_fields, *map(to_camel, cls.model_fields)}
+        return {key: value for key, value in written.items() if value is not None or key not in known}
+
+
+class GpuSettings(Settings):
+    type: v.Word | None = Field(
+        default=None,
+        description="Such as `nvidia-tesla-t4`. Worked out for machine types with built-in GPUs.",
+    )
+    count: v.Count | None = Field(
+        default=None, ge=1, description="GPUs on each node. The built-in number, or 1, when left out."
+    )
+    driver: Literal["default", "latest", "none"] = Field(
+        default="default", description="Which driver GKE installs."
+    )
+    shared_clients: v.Count | None = Field(
+        default=None, ge=2, le=48, description="How many containers may time-share each GPU."
+    )
+    partition_size: v.Word | None = Field(
+        default=None, description="Multi-instance GPU partitions, such as `1g.5gb`."
+    )
+
+
+class NodeSettings(Settings):
+    """What the system pool and workload pools share."""
+
+    zones: v.Zones | None = Field(
+        default=None,
+        min_length=1,
+        description="Zones for the nodes. A workload pool defaults to the cluster's, and the system pool to "
+        "the first two of those (`-b` and `-c` where a regional cluster lists none).",
+    )
+    spot: bool = Field(default=False, description="Use Spot VMs. Conflicts with `reservation`.")
+    disk_size_gb: v.Count | None = Field(
+        default=None,
+        ge=15,
+        le=65536,
+        description="Boot disk size: 100 when left out, or 50 on the system pool.",
+    )
+    disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None = Field(
+        default=None,
+        description="Boot disk type. Balanced, of the kind that the machine takes, when left out.",
+    )
+    local_ssds: v.Count = Field(
+        default=0, ge=0, le=32, description="375 GiB local SSDs on each node, used as ephemeral storage."
+    )
+    image_streaming: bool = Field(
+        default=False, description="Start containers before their image has arrived."
+    )
+    labels: v.NodeLabels = Field(default={}, description="Kubernetes labels, beside `gke-zero/pool`.")
+    resource_labels: v.ResourceLabels = Field(default={}, description="Google Cloud labels on the VMs.")
+    version: v.Version | None = Field(
+        default=None,
+        description="Node version; the cluster's when left out. Turns auto-upgrade off. Needs "
+        "`releaseChannel: none`.",
+    )
+    reservation: v.Word | None = Field(
+        default=None, description="`any`, or the name of a reservation to use."
+    )
+    node_service_account: v.ServiceAccount | None = Field(
+        default=None, description="The nodes' account, where it differs from the cluster's."
+    )
+    overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.NodePool`.")
+
+
+class _Sized(Settings):
+    machine_type: v.MachineType = Field(description="Such as `n2-standard-4` or `n2-custom-6-20480`.")
+    max_nodes: v.Count = Field(ge=1, description="The most nodes, over all zones.")
+    min_nodes: v.Count = Field(default=0, ge=0, description="Nodes kept warm, over all zones.")
+
+
+class PoolSettings(NodeSettings, _Sized):
+    taints: list[v.TaintText] | None = Field(
+        default=None,
+        description="As `key=value:NoSchedule`. Replaces the default, `gke-zero/pool=<name>:NoSchedule`; `[]` "
+        "leaves the pool untainted.",
+    )
+    gpu: GpuSettings | None = Field(default=None, description="GPUs, attached or built in.")
+    queued_provisioning: bool = Field(
+        default=False,
+        description="Get all of a job's nodes at once, through a ProvisioningRequest. Conflicts with `spot`, "
+        "`reservation` and `minNodes`.",
+    )
+    flex_start: bool = Field(
+        default=False,
+        description="Use flex-start VMs. Turns auto-repair off. Conflicts with `spot` and `reservation`.",
+    )
+
+
+class SystemPoolSettings(NodeSettings):
+    machine_type: v.MachineType = Field(default="e2-standard-2", description="Neither Arm nor with GPUs.")
+    min_nodes: v.Count | None = Field(
+        default=None, ge=1, description="When left out, enough for the idle cluster and a kube-dns rollout."
+    )
+    max_nodes: v.Count | None = Field(
+        default=None, ge=1, description="When left out, enough for the cluster with every pool full."
+    )
+    taints: list[v.TaintText] = Field(
+        default=[],
+        description="Only `components.gke.io/gke-managed-components=true:NoSchedule`, which keeps your own pods off.",
+    )
+
+
+class SystemWorkloadsSettings(Settings):
+    namespaces: list[v.Namespace] = Field(
+        default=list(SYSTEM_NAMESPACES), description="Whose Deployments and StatefulSets to pin."
+    )
+    exclude: list[str] = Field(
+        default=[],
+        description="Workloads to leave alone, as `name` or `namespace/name`, with `*` for any text.",
+    )
+    pin: bool = Field(default=True, description="Pin the workloads to the system pool.")
+    budget: bool = Field(default=True, description="Give kube-system's workloads disruption budgets.")
+    timeout_minutes: v.Amount = Field(
+        default=15,
+        gt=0,
+        le=240,
+        description="How long to wait for the cluster to settle, and for each rollout.",
+    )
+
+
+class NetworkSettings(Settings):
+    name: v.ResourceName | None = Field(
+        default=None, description="A VPC that you have. Otherwise one is made."
+    )
+    subnetwork: v.ResourceName | None = Field(default=None, description="Its subnetwork for the nodes.")
+    project: v.ResourceName | None = Field(default=None, description="The host project of a shared VPC.")
+    pod_range: v.ResourceName | None = Field(
+        default=None, description="Name of the subnetwork's secondary range for pods. Otherwise GKE adds one."
+    )
+    service_range: v.ResourceName | None = Field(default=None, description="The same, for Services.")
+    node_cidr: v.Cidr = Field(default="10.0.0.0/20", description="Node range of a VPC that gke-zero makes.")
+    pod_cidr: v.Cidr = Field(default="10.16.0.0/12", description="Its pod range. A node takes a /24.")
+    service_cidr: v.Cidr = Field(default="10.0.16.0/20", description="Its Service range.")
+
+
+class MaintenanceSettings(Settings):
+    days: list[Day] = Field(
+        default=["mon", "tue", "wed", "thu", "fri", "sat", "sun"],
+        min_length=1,
+        description="Days of the week.",
+    )
+    start: v.Clock = Field(description="When the window opens, in UTC.")
+    hours: v.Count = Field(
+        default=8, ge=4, le=24, description="Its length. GKE needs 48 hours in any 32 days."
+    )
+
+
+class ExistingSettings(Settings):
+    cluster: v.ClusterReference = Field(description="The name of a GKE Standard cluster in `location`.")
+    system_pool: v.GkePoolName | None = Field(
+        default=None, description="Its pool to pin to. When left out, a system pool is added."
+    )
+
+
+class ClusterSettings(Settings):
+    location: v.Location = Field(description="A zone for a zonal cluster, or a region for a regional one.")
+    name: v.ClusterName | None = Field(
+        default=None, description="The cluster's name; auto-named when left out."
+    )
+    project: v.ResourceName | None = Field(default=None, description="When left out, `gcp:project`.")
+    zones: v.Zones | None = Field(default=None, min_length=1, description="The pools' default zones.")
+    release_channel: Literal["rapid", "regular", "stable", "extended", "none"] = Field(
+        default="regular", description="How soon GKE upgrades the cluster."
+    )
+    version: v.Version | None = Field(
+        default=None, description="Version of the control plane and the nodes. Needs `releaseChannel: none`."
+    )
+    network_policy: Literal["dataplaneV2", "calico"] = Field(
+        default="dataplaneV2", description="What enforces NetworkPolicies."
+    )
+    network: NetworkSettings = Field(default_factory=NetworkSettings, description="The VPC.")
+    authorized_networks: list[v.Cidr] = Field(
+        default=[], max_length=100, description="Opens the control plane's IP endpoint to these ranges."
+    )
+    maintenance: MaintenanceSettings | None = Field(default=None, description="When GKE may upgrade.")
+    node_service_account: v.ServiceAccount | None = Field(
+        default=None,
+        description="The nodes' account. Otherwise one is made, with only the roles that nodes need.",
+    )
+    resource_labels: v.ResourceLabels = Field(default={}, description="Google Cloud labels on the cluster.")
+    deletion_protection: bool | None = Field(
+        default=None,
+        description="Refuse to destroy or replace the cluster. On when left out, unless `existing`.",
+    )
+    max_monthly_cost: v.Amount | None = Field(
+        default=None, gt=0, description="Fail the preview if a month with every pool full costs more dollars."
+    )
+    system_pool: SystemPoolSettings = Field(
+        default_factory=SystemPoolSettings, description="The system pool."
+    )
+    system_workloads: SystemWorkloadsSettings = Field(
+        default_factory=SystemWorkloadsSettings, description="Pins and budgets."
+    )
+    existing: ExistingSettings | None = Field(
+        default=None, description="Add to a cluster that you already have."
+    )
+    pools: dict[v.PoolName, PoolSettings] = Field(default={}, description="Workload pools, by name.")
+    overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.Cluster`.")
+
+    @property
+    def protected(self) -> bool:
+        return self.existing is None if self.deletion_protection is None else self.deletion_protection
+
+
+class OnCluster(Settings):
+    """Where a pool goes when it is made on its own."""
+
+    cluster: v.ClusterReference = Field(description="The name or id of a GKE Standard cluster.")
+    location: v.Location = Field(description="The cluster's zone or region.")
+    project: v.ResourceName | None = Field(default=None, description="When left out, `gcp:project`.")
+
+
+class WorkloadPoolArgs(PoolSettings, OnCluster):
+    name: v.PoolName | None = Field(
+        default=None, description="The value of `gke-zero/pool`. When left out, the resource's name."
+    )
+
+
+class SystemPoolArgs(SystemPoolSettings, OnCluster):
+    pools: dict[v.PoolName, PoolSettings] = Field(
+        default={}, description="Workload pools to size for that are not on the cluster yet."
+    )
+
+
+class SystemWorkloadsArgs(SystemWorkloadsSettings):
+    kubeconfig: v.Kubeconfig = Field(description="Its contents, or its path.")
+    node_selector: v.NodeSelector = Field(description="Labels that select the system pool's nodes.")
+    max_nodes: v.NodeLimit | None = Field(
+        default=None,
+        description="The system pool's maximum. When left out, read from the autoscaler's status.",
+    )
+    cluster_identifier: v.ResourceName | None = Field(
+        default=None, description="Changes only when the cluster is another one, such as the cluster's id."
+    )

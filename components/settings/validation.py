@@ -1,0 +1,181 @@
+"""Turns what a user wrote into settings, and pydantic's errors into problems with a fix."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypeVar, get_args, get_origin
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from ..gke.provider_fields import same_name
+from ..text import did_you_mean
+from .models import ClusterSettings, PoolSettings, Settings, SystemPoolSettings
+from .problems import KeyPath, Problem
+from .values import is_output
+
+Model = TypeVar("Model", bound=Settings)
+
+# Stand in for required values that are wrong or missing, so that the other rules can still run.
+_STAND_INS = {"location": "us-central1", "machineType": "unknown-type", "maxNodes": 1}
+_EXAMPLES = {
+    "location": "us-central1-a",
+    "machineType": "n2-standard-4",
+    "maxNodes": "10",
+    "start": '"02:00"',
+    "cluster": "prod",
+}
+_EXPECTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "string": "text",
+    "list": "a list, such as [a, b]",
+    "dict": "a mapping of keys to values",
+    "model": "a mapping of settings",
+}
+# Names from Terraform and gcloud that spelling alone would not lead to ours.
+_SYNONYMS = {
+    "region": "location",
+    "zone": "location",
+    "nodePools": "pools",
+    "nodeLocations": "zones",
+    "instanceType": "machineType",
+    "preemptible": "spot",
+    "max": "maxNodes",
+    "min": "minNodes",
+    "maxNodeCount": "maxNodes",
+    "minNodeCount": "minNodes",
+    "serviceAccount": "nodeServiceAccount",
+    "accelerator": "gpu",
+}
+
+
+def validate(model: type[Model], written: Any) -> tuple[Model | None, list[Problem]]:
+    """The settings and their problems. With problems, the settings hold only what was right."""
+    try:
+        return model.model_validate(written), []
+    except ValidationError as error:
+        errors = error.errors()
+    return _salvage(model, written, errors), _problems(model, errors)
+
+
+def _salvage(model: type[Model], written: Any, errors: list[ErrorDetails]) -> Model | None:
+    remainder = _copy(written)
+    for _ in range(4):  # Dropping a value can empty the block around it, to the depth of the models.
+        for error in reversed(errors):
+            _drop(remainder, error)
+        try:
+            return model.model_validate(remainder)
+        except ValidationError as still:
+            errors = still.errors()
+    return None
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _copy(inner) for key, inner in value.items()}
+    return [_copy(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _drop(written: Any, error: ErrorDetails) -> None:
+    path = _path(error)
+    missing = error["type"] == "missing"
+    stand_in = _STAND_INS.get(str(path[-1])) if missing else None
+    if missing and stand_in is None:
+        path = path[:-1]
+    with suppress(LookupError, TypeError):  # An earlier error may have dropped the parent.
+        for key in path[:-1]:
+            written = written[key]
+        if stand_in is None:
+            del written[path[-1]]
+        else:
+            written[path[-1]] = stand_in
+
+
+def _path(error: ErrorDetails) -> KeyPath:
+    return tuple(key for key in error["loc"] if key != "[key]")
+
+
+def _problems(model: type[Settings], errors: list[ErrorDetails]) -> list[Problem]:
+    problems = [Problem(_path(error), _message(model, error)) for error in errors]
+    # A misspelt key is one problem, not also a missing one.
+    suggested = {(problem.path[:-1], problem.message.rpartition("Did you mean ")[2]) for problem in problems}
+    return [
+        problem
+        for problem, error in zip(problems, errors, strict=True)
+        if error["type"] != "missing"
+        or not any(
+            parent == problem.path[:-1] and same_name(name.rstrip("?"), [str(problem.path[-1])])
+            for parent, name in suggested
+        )
+    ]
+
+
+def _message(model: type[Settings], error: ErrorDetails) -> str:
+    kind, value, limits, path = error["type"], error["input"], error.get("ctx", {}), _path(error)
+    name = to_camel(str(path[-1])) if path else ""
+    if kind == "extra_forbidden":
+        return _unknown_setting(_model_at(model, path[:-1]), str(path[-1]))
+    if kind == "missing":
+        return (
+            f"missing. Add it, such as {name}: {_EXAMPLES[name]}."
+            if name in _EXAMPLES
+            else "missing. Add it."
+        )
+    if is_output(value):
+        return "this value shapes the plan, so it cannot be an Output. Pass a plain value."
+    if kind == "value_error":
+        return str(limits["error"])
+    if kind == "literal_error":
+        choices = limits["expected"].replace(" or ", ", ").replace("'", "")
+        return f"{_shown(value)} is not one of {choices}.{did_you_mean(str(value), choices.split(', '))}"
+    if kind == "greater_than_equal" and _model_at(model, path[:-1]) is SystemPoolSettings and "Nodes" in name:
+        return f"{value} would leave DNS with no node. Use 1 or more, or leave it out."
+    if kind == "greater_than_equal" and name == "maxNodes":
+        return f"{value} would never allow a node. Use 1 or more, or remove the pool."
+    bounds = {
+        "greater_than_equal": "{value} is too small. Use {ge} or more.",
+        "greater_than": "{value} is too small. Use more than {gt:g}.",
+        "less_than_equal": "{value} is too large. Use {le:g} or less.",
+        "too_short": "the list is empty. Add an entry, or remove the setting.",
+        "too_long": "the list is too long. GKE takes {max_length} entries.",
+    }
+    if kind in bounds:
+        return bounds[kind].format(value=value, **limits)
+    return f"expected {_EXPECTED.get(kind.partition('_')[0], 'another value')}, not {_shown(value)}."
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Mapping | list):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return "an empty value" if value is None else repr(value)[:80]
+
+
+def _unknown_setting(model: type[Settings], key: str) -> str:
+    names = [name if "_" in key else to_camel(name) for name in model.model_fields]
+    if key in model.model_fields and key != to_camel(key):
+        return f"also given as {to_camel(key)}. Remove one."
+    if issubclass(model, SystemPoolSettings) and same_name(key, PoolSettings.model_fields):
+        return "does not suit the system pool. Use it on a workload pool."
+    meant = same_name(_SYNONYMS.get(same_name(key, _SYNONYMS) or "", key), names)
+    hint = f" Did you mean {meant}?" if meant else did_you_mean(key, names)
+    if not hint and model is ClusterSettings and same_name(key, PoolSettings.model_fields):
+        return "this is a pool's setting. Indent it under a pool."
+    return f"unknown setting.{hint or ' Choose from ' + ', '.join(sorted(names)) + '.'}"
+
+
+def _model_at(model: type[Settings], path: KeyPath) -> type[Settings]:
+    for key in path:
+        name = same_name(str(key), model.model_fields)
+        annotation = model.model_fields[name].annotation if name else None
+        inner = [kind for kind in (annotation, *get_args(annotation)) if _is_model(kind)]
+        if inner and get_origin(annotation) is dict:
+            return _model_at(inner[0], path[path.index(key) + 2 :])
+        model = inner[0] if inner else model
+    return model
+
+
+def _is_model(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Settings)

@@ -1,0 +1,66 @@
+# yaml-language-server: $schema=../../stack.schema.json
+# LEAP, a JupyterHub for climate science. The shape is from 2i2c-org/infrastructure.
+config:
+  gcp:project: my-project
+  gke-zero:location: us-central1
+  gke-zero:zones: [us-central1-c]
+  gke-zero:releaseChannel: none
+  gke-zero:version: 1.35.3-gke.1943000
+  gke-zero:networkPolicy: calico
+  gke-zero:overrides:
+    addonsConfig:
+      httpLoadBalancing: {disabled: true}
+      horizontalPodAutoscaling: {disabled: true}
+    monitoringConfig:
+      managedPrometheus: {enabled: false}
+  gke-zero:systemPool:
+    machineType: n2-highmem-4
+    minNodes: 1
+    maxNodes: 5
+    diskSizeGb: 30
+    diskType: pd-balanced
+    overrides: &kubelet
+      nodeConfig:
+        kubeletConfig: {singleProcessOomKill: false}
+  gke-zero:pools:
+    nb-n2-highmem-4: &notebook
+      machineType: n2-highmem-4
+      maxNodes: 100
+      diskSizeGb: 100
+      diskType: pd-balanced
+      labels: {hub.jupyter.org/node-purpose: user}
+      taints: ["hub.jupyter.org_dedicated=user:NoSchedule"]
+      overrides: *kubelet
+    nb-public-n2-highmem-4:
+      <<: *notebook
+      labels: {hub.jupyter.org/node-purpose: user, 2i2c.org/community: public}
+      resourceLabels: {community: public}
+      taints: ["hub.jupyter.org_dedicated=user:NoSchedule", "2i2c.org/community=public:NoSchedule"]
+    nb-n2-highmem-16:
+      <<: *notebook
+      machineType: n2-highmem-16
+      minNodes: 1
+    nb-n2-highmem-64:
+      <<: *notebook
+      machineType: n2-highmem-64
+    nb-gpu-t4:
+      <<: *notebook
+      machineType: n1-standard-8
+      gpu: {type: nvidia-tesla-t4, count: 1}
+      zones: &four-zones [us-central1-a, us-central1-b, us-central1-c, us-central1-f]
+      taints: &gpu-taints ["hub.jupyter.org_dedicated=user:NoSchedule", "nvidia.com/gpu=present:NoSchedule"]
+    nb-gpu-l4:
+      <<: *notebook
+      machineType: g2-standard-4
+      zones: [us-central1-a, us-central1-b, us-central1-c]
+      taints: *gpu-taints
+    nb-gpu-a100:
+      <<: *notebook
+      machineType: a2-highgpu-1g
+      zones: *four-zones
+      taints: *gpu-taints
+    dask-n2-highmem-16:
+      machineType: n2-highmem-16
+      maxNodes: 200
+      taints: ["k8s.dask.org_dedicated=worker:NoSchedule"]
+      overrides: *kubelet

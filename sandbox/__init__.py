@@ -1,0 +1,11 @@
+"""A real Pulumi engine and Kubernetes control plane on loopback, with stand-ins for Google's side."""
+
+import os
+
+# gRPC reads these when first imported. We start processes beside its server, but never fork Python.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+
+
+class SandboxError(Exception):
+    """Shown as its message alone."""

@@ -1,0 +1,52 @@
+"""Stands in for GKE's add-on manager, and for the autoscalers that size the add-ons with the cluster."""
+
+import time
+from dataclasses import dataclass, field
+
+from components.gke.labels import INSTANCE_TYPE_LABEL
+from components.gke.machines import machine
+from components.gke.system_workloads import Addons, node_agents, system_workloads
+from components.kube.snapshot import KINDS, Snapshot
+
+from . import manifests
+from .api import Api, Json
+
+
+@dataclass
+class AddonManager:
+    """Tests change the public fields to play an upgrade, an old cluster or a slow one."""
+
+    api: Api
+    addons: Addons
+    metrics_version: str = "v1.35.1"
+    extra: list[Json] = field(default_factory=list)
+    late: dict[str, float] = field(default_factory=dict)  # Name: when it appears, in time.monotonic().
+    _applied: dict[tuple[str, str, str], tuple[Json, int]] = field(default_factory=dict)
+
+    def reconcile(self, snapshot: Snapshot) -> None:
+        wanted = {
+            (manifest["kind"], manifest["metadata"]["namespace"], manifest["metadata"]["name"]): manifest
+            for manifest in self._manifests(snapshot)
+        }
+        for key, manifest in wanted.items():
+            kind, namespace, name = key
+            live = snapshot.find(KINDS[kind], name, namespace)
+            last, generation = self._applied.get(key, (None, 0))
+            if last is None:
+                self.api.apply(manifests.namespace(namespace))
+            if last != manifest or live is None or live.metadata.generation > generation:
+                self._applied[key] = manifest, self.api.apply(manifest)["metadata"]["generation"]
+        for key in self._applied.keys() - wanted.keys():
+            self.api.delete(*key)
+            del self._applied[key]
+
+    def _manifests(self, snapshot: Snapshot) -> list[Json]:
+        shapes = [machine(node.metadata.labels.get(INSTANCE_TYPE_LABEL, "")) for node in snapshot.nodes]
+        cores = sum(shape.vcpus for shape in shapes if shape)
+        loads = [*node_agents(self.addons, gpu=True), *system_workloads(self.addons, len(shapes), cores)]
+        due = [load for load in loads if self.late.get(load.name, 0) <= time.monotonic()]
+        own = [manifests.system_workload(load, self.metrics_version) for load in due]
+        if self.addons.filestore:
+            name = "filestore-lock-release-controller"
+            own.append(manifests.budget(name, {"k8s-app": name}))
+        return [*own, *self.extra]

@@ -1,0 +1,95 @@
+"""Set-ups and checks that the sandbox's tests share."""
+
+from components.gke.labels import API_EFFECTS
+from components.kube.objects import Deployment, PodDisruptionBudget, StatefulSet
+from sandbox.processes import wait_until
+
+PROJECT, ZONE = "my-project", "us-central1-a"
+SYSTEM_NAMESPACES = ("kube-system", "gmp-system", "gke-managed-cim")
+OUR_SYSTEM_POOL = {"gke-zero/pool": "system"}
+
+
+def their_cluster(google, *pools, name="prod", location=ZONE, prepare=None, **fields):
+    """A cluster that gke-zero did not make, with an IP endpoint and few add-ons. `prepare` sees it first."""
+    google.on_cluster = prepare or google.on_cluster
+    few_addons = {"monitoringConfig": {"managedPrometheus": {"enabled": False}}}
+    inputs = {"name": name, "project": PROJECT, "location": location, **few_addons, **fields}
+    cluster = google.clusters[google.create("Cluster", inputs)[0]]
+    for pool in pools:
+        cluster.add_pool({**pool, "location": location})
+    return cluster
+
+
+def their_pool(name, least, most, nodes=None, machine="e2-standard-2", taints=(), labels=None):
+    """`taints` are (key, value, effect)."""
+    declared = [{"key": key, "value": value, "effect": API_EFFECTS[effect]} for key, value, effect in taints]
+    return {
+        "name": name,
+        "initialNodeCount": least if nodes is None else nodes,
+        "autoscaling": {"minNodeCount": least, "maxNodeCount": most},
+        "nodeConfig": {"machineType": machine, "taints": declared, "labels": labels or {}},
+    }
+
+
+def adopt(stack, system_pool="main-pool", **settings):
+    """Points the stack at their_cluster."""
+    existing = {"cluster": "prod", **({"systemPool": system_pool} if system_pool else {})}
+    stack.configure(**{"existing": existing, "pools": None, **settings})
+
+
+def changes(preview):
+    """(operation, resource's name) for each step that changes something."""
+    steps = (step for step in preview.get("steps", ()) if step["op"] != "same")
+    return sorted((step["op"], step["urn"].rpartition("::")[2]) for step in steps)
+
+
+def messages(preview):
+    return "\n".join(note["message"] for note in preview.get("diagnostics", ()))
+
+
+def workloads(cluster, namespaces=SYSTEM_NAMESPACES):
+    snapshot = cluster.snapshot()
+    everything = [*snapshot.all(Deployment), *snapshot.all(StatefulSet)]
+    return {each.name: each for each in everything if each.metadata.namespace in namespaces}
+
+
+def selector_of(cluster, name, namespace="kube-system", kind="Deployment"):
+    return cluster.api.get(kind, namespace, name)["spec"]["template"]["spec"].get("nodeSelector", {})
+
+
+def specs(cluster):
+    """What must be as it was once pins come off."""
+    items = [*cluster.api.items("Deployment"), *cluster.api.items("StatefulSet")]
+    return {
+        item["metadata"]["name"]: (
+            item["spec"]["template"],
+            [key for key in item["metadata"].get("annotations", {}) if key.startswith("gke-zero")],
+        )
+        for item in items
+    }
+
+
+def pods(cluster, namespaces=SYSTEM_NAMESPACES):
+    """Those that are not a DaemonSet's."""
+    return [
+        pod for pod in cluster.snapshot().pods if pod.metadata.namespace in namespaces and not pod.is_daemon
+    ]
+
+
+def budgets_on(cluster, pod):
+    return [budget.name for budget in cluster.snapshot().all(PodDisruptionBudget) if budget.selects(pod)]
+
+
+def assert_protected(cluster, pool="system"):
+    """Every system pod runs on the pool because it must, and each of kube-system's has exactly one budget."""
+    cluster.wait_until_steady()
+    nodes = {node.name: node for node in cluster.nodes_of(pool)}
+    assert pods(cluster)
+    for pod in pods(cluster):
+        assert pod.spec.node_name in nodes, pod.key
+        assert pool in pod.spec.node_selector.values(), pod.key
+        assert len(budgets_on(cluster, pod)) == (pod.metadata.namespace == "kube-system"), pod.key
+
+
+def wait_for_nodes(cluster, pool, count):
+    wait_until(lambda: len(cluster.nodes_of(pool)) == count, f"{pool} has {count} nodes")

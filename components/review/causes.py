@@ -29,6 +29,7 @@ _WORKED_OUT_FROM = {
     "nodeConfig.guestAccelerators": ("nodeConfig.machineType",),
     "nodeConfig.reservationAffinity": _SHORT_LIVED,
 }
+_NETWORK_POLICIES = {"ADVANCED_DATAPATH": "dataplaneV2", "LEGACY_DATAPATH": "calico"}
 _EFFECTS = {api: name for name, api in API_EFFECTS.items()}
 
 
@@ -132,6 +133,9 @@ def _cause(step: Step, change: FieldChange) -> Cause:
     setting = _setting(step, change)
     if not _safe_to_show(kind_of(step), change):
         return Cause(setting, change.name)
+    if setting == "networkPolicy" and change.name == "datapathProvider":
+        old, new = (_NETWORK_POLICIES.get(text, text) for text in map(as_text, (change.before, change.after)))
+        return Cause(setting, change.name, old, new)
     return Cause(setting, change.name, _shown(change.path, change.before), _shown(change.path, change.after))
 
 

@@ -122,7 +122,7 @@ def _is_known(pool: SeenPool) -> bool:
 
 def _price(pool: SeenPool) -> NodePrice:
     if not _is_known(pool):
-        return NodePrice(unknown=("its size or hardware is secret, or not known until the update runs",))
+        return NodePrice(unknown=("the preview does not show its size or hardware",))
     if pool.region is None:
         return NodePrice(unknown=("the preview does not show its region",))
     return node_price(pool.spec, pool.region)

@@ -14,6 +14,8 @@ from .report import Review
 _MOST_SECTION_CHARACTERS = 12_000
 _MOST_VALUE_CHARACTERS = 200
 _MOST_CAUSES = 8
+_MOST_NAMES = 30
+_PROPER_NOUNS = ("API", "NAT", "Kubernetes")
 
 
 def as_markdown(review: Review) -> str:
@@ -49,11 +51,21 @@ def _blocks(review: Review) -> Iterator[str]:
 
 
 def _list(changes: list[Change]) -> str:
-    return _fitted([_item(change) for change in changes])
+    alike: dict[tuple[object, ...], list[Change]] = {}
+    for change in changes:
+        alike.setdefault((change.noun, change.consequence, change.causes), []).append(change)
+    return _fitted([_item(group) for group in alike.values()])
 
 
-def _item(change: Change) -> str:
-    lines = [f"- {change.noun} {_code(change.name)} {change.consequence}"]
+def _item(alike: list[Change]) -> str:
+    change = alike[0]
+    if len(alike) == 1:
+        lines = [f"- {change.noun} {_code(change.name)} {change.consequence}"]
+    else:
+        noun = change.noun if change.noun.startswith(_PROPER_NOUNS) else change.noun.lower()
+        names = ", ".join(_code(each.name) for each in alike[:_MOST_NAMES])
+        rest = f" and {len(alike) - _MOST_NAMES:,} more" if len(alike) > _MOST_NAMES else ""
+        lines = [f"- Each of {counted(len(alike), noun)} {change.consequence}", f"  - {names}{rest}"]
     causes = list(dict.fromkeys(map(_cause, change.causes)))
     lines += [f"  - {cause}" for cause in causes[:_MOST_CAUSES]]
     if len(causes) > _MOST_CAUSES:

@@ -70,12 +70,13 @@ def _seen(inputs: dict[str, Any]) -> SeenPool:
 
     spec = PoolSpec.from_provider(readable(inputs))
     totals = bool(value_at(inputs, ("autoscaling", "totalMaxNodeCount")))
+    fixed_size = not inputs.get("autoscaling") and known("nodeCount", "initialNodeCount")
     return SeenPool(
         spec=spec,
         region=region_of(inputs["location"]) if inputs["location"] else None,
         size_known=known(*_COUNT_FIELDS)
         and (totals or known("nodeLocations"))
-        and (spec.autoscales or known("nodeCount", "initialNodeCount")),
+        and (spec.autoscales or fixed_size),
         hardware_known=known(*(f"nodeConfig.{field}" for field in _PRICE_FIELDS)),
     )
 

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -95,7 +96,7 @@ class Step(_Model):
     def stack(self) -> str:
         return self._urn_part("stack")
 
-    @property
+    @cached_property
     def types(self) -> list[str]:
         """The types of its ancestors, and last its own."""
         return self._urn_part("types").split("$")
@@ -147,7 +148,14 @@ class Preview:
     """False where unchanged resources are left out, as without --show-sames."""
 
     def of_type(self, resource_type: str) -> list[Step]:
-        return [step for step in self.steps if step.type == resource_type]
+        return self._by_type.get(resource_type, [])
+
+    @cached_property
+    def _by_type(self) -> dict[str, list[Step]]:
+        by_type: dict[str, list[Step]] = {}
+        for step in self.steps:
+            by_type.setdefault(step.type, []).append(step)
+        return by_type
 
 
 def read_preview(data: bytes, source: str) -> Preview:
@@ -211,6 +219,7 @@ def _one_for_each_resource(steps: list[Step]) -> list[Step]:
     chosen: dict[str, Step] = {}
     for step in steps:
         earlier = chosen.get(step.urn)
-        if step.action and (earlier is None or step.op == "replace" or earlier.op == "delete-replaced"):
+        outranked = earlier is not None and (earlier.op == "replace" or step.op == "delete-replaced")
+        if step.action and not outranked:
             chosen[step.urn] = step
     return list(chosen.values())

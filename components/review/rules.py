@@ -27,7 +27,12 @@ def changes(preview: Preview) -> list[Change]:
     """Worst first, and by name within a kind, since the engine's own order varies from run to run."""
     order = list(ChangeKind)
     found = [change for step in preview.steps for change in _judge(step, preview)]
-    return sorted(found, key=lambda change: (order.index(change.kind), change.noun, change.name, change.urn))
+
+    def rank(change: Change) -> tuple[object, ...]:
+        minor = change.noun not in ("Cluster", "Pool")
+        return order.index(change.kind), minor, change.noun, change.name, change.urn
+
+    return sorted(found, key=rank)
 
 
 def _judge(step: Step, preview: Preview) -> Iterator[Change]:
@@ -50,12 +55,15 @@ def _judge_other(step: Step) -> Change:
     if not step.is_ours:
         return Change(ChangeKind.NOT_JUDGED, step.urn, "Resource", f"{step.name} ({step.type})", done)
     noun = _NOUNS.get(step.type, "Resource")
+    cause = Cause("location", "region") if "region" in step.replace_reasons else Cause("network", "")
     if noun in _CARRIES_TRAFFIC and step.action in ("replace", "delete"):
         consequence = f"{done} Nodes that use it lose their connections."
-        causes = (
-            (Cause("location", "region"),) if "region" in step.replace_reasons else (Cause("network", ""),)
+        return Change(ChangeKind.NETWORK_INTERRUPTED, step.urn, noun, step.name, consequence, (cause,))
+    if step.old.inputs.get("secondaryIpRanges") != step.new.inputs.get("secondaryIpRanges"):
+        consequence = (
+            "gets another pod or Service range, which Google refuses while a cluster uses the old one."
         )
-        return Change(ChangeKind.NETWORK_INTERRUPTED, step.urn, noun, step.name, consequence, causes)
+        return Change(ChangeKind.NETWORK_INTERRUPTED, step.urn, noun, step.name, consequence, (cause,))
     return Change(ChangeKind.HARMLESS, step.urn, noun, step.name, done)
 
 

@@ -119,7 +119,9 @@ def created(tofu, edits, pools_before_and_after):
     old_sides = [old for pairs in edits.values() for old, _ in pairs]
     # `updated` plans these.
     new_sides = {new.key for pairs in edits.values() for _, new in pairs}
-    everything = [sent for stack in stacks for sent in stack.values() if sent.key not in new_sides] + old_sides
+    everything = [
+        sent for stack in stacks for sent in stack.values() if sent.key not in new_sides
+    ] + old_sides
     return tofu.plan({sent.key: sent.for_tofu(tofu) for sent in everything})
 
 

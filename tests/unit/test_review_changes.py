@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from components.gke.replacement import Effect, effect
 from components.review.preview import CLUSTER, NAT, NODE_POOL, PIN
+from components.review.report import review_preview
 from components.review.values import SECRET, UNKNOWN
 from tests.unit.review_previews import (
     OUR_CLUSTER,
@@ -10,6 +13,7 @@ from tests.unit.review_previews import (
     POOL,
     TAINT,
     edited,
+    preview,
     reviewed,
     step,
     verdicts,
@@ -151,6 +155,14 @@ def test_the_three_steps_of_a_replacement_are_one_change(order):
     assert verdicts(review) == [("pool-replaced", ["pools.db.spot"])]
 
 
+def test_what_a_refresh_found_is_not_a_change():
+    document = json.loads(preview(step("create", OUR_POOL, POOL, name="gone")))
+    found = [step("delete", OUR_POOL, POOL, name="gone"), step("update", OUR_PIN, PIN_INPUTS)]
+    document["steps"][:0] = [{**document["steps"][0], "op": "refresh"}, *found]
+    [change] = review_preview(json.dumps(document).encode(), "preview.json").changes
+    assert change.consequence == "is created."
+
+
 def test_a_pool_on_its_own_has_no_prefix():
     alone = step("update", f"gke-zero:index:WorkloadPool${NODE_POOL}", POOL, {"nodeConfig.diskSizeGb": 50})
     assert verdicts(reviewed(alone)) == [("nodes-recreated", ["diskSizeGb"])]
@@ -217,6 +229,12 @@ def test_pins_in_a_new_cluster_disrupt_nothing(cluster, pin):
 def test_a_new_cluster_does_not_excuse_the_pins_of_another():
     other_pin = step("create", OUR_PIN, PIN_INPUTS, name="main-2/dns")
     assert reviewed(step("create", OUR_CLUSTER, CLUSTER_INPUTS), other_pin)["disruptive"] is True
+
+
+def test_a_new_pod_range_is_not_harmless():
+    subnet = "gke-zero:index:Cluster$gcp:compute/subnetwork:Subnetwork"
+    ranges = [{"secondaryIpRanges": [{"ipCidrRange": cidr}]} for cidr in ("10.16.0.0/12", "10.32.0.0/12")]
+    assert verdicts(reviewed(step("update", subnet, *ranges))) == [("network-interrupted", ["network"])]
 
 
 def test_worst_first_and_what_is_not_ours_is_not_called_harmless():

@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import pytest
 import typer
@@ -14,6 +15,8 @@ from components.review import preview as preview_module
 from components.review.preview import NODE_POOL
 from tests.unit.review_previews import OUR_PIN, OUR_POOL, POOL, edited, preview, step, urn
 
+ROOT = Path(__file__).parents[2]
+RECORDED = ROOT / "tests" / "data" / "previews" / "mixed.json"
 HARMLESS = step("update", OUR_POOL, POOL, {"autoscaling.totalMaxNodeCount": 6})
 DISRUPTIVE = step("replace", OUR_POOL, POOL, {"nodeConfig.spot": True})
 
@@ -41,6 +44,11 @@ def test_the_exit_status_and_the_headline_agree(steps, status, headline):
     result = run(preview(*steps))
     assert (result.exit_code, result.stdout.splitlines()[0]) == (status, f"## Stack `dev`: {headline}")
     assert run(preview(*steps), "--json").exit_code == status
+
+
+def test_the_documented_example_is_what_a_recorded_preview_gives():
+    documented = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
+    assert f"```markdown\n{run(b'', str(RECORDED)).stdout}```" in documented
 
 
 def test_markdown_gives_the_setting_and_the_cost():
@@ -197,9 +205,23 @@ def test_users_text_stays_text(data):
     assert "\x1b" not in printed
 
 
+def test_changes_that_are_alike_share_a_line():
+    pins = [
+        step("create", OUR_PIN, {"namespace": "n", "workload": f"w{n:02}"}, name=str(n)) for n in range(32)
+    ]
+    text = run(preview(*pins)).stdout
+    assert (
+        "- Each of 32 workloads is pinned to the system pool, so its pods restart.\n  - `n/w00`, `n/w01`"
+        in text
+    )
+    assert "`n/w29` and 2 more\n" in text
+
+
 def test_a_huge_review_still_fits_in_a_comment():
-    labels = {f"nodeConfig.labels.l{number}": "x" * 300 for number in range(10)}
-    pools = [step("update", NODE_POOL, POOL, labels, name=f"p{number}") for number in range(50)]
+    def labels(pool):
+        return {f"nodeConfig.labels.l{number}": f"{pool}" * 300 for number in range(10)}
+
+    pools = [step("update", NODE_POOL, POOL, labels(number), name=f"p{number}") for number in range(50)]
     text = run(preview(*pools)).stdout
     assert len(text) < 65_536
     assert "- and 2 more" in text

@@ -87,6 +87,7 @@ def test_pools_within_a_cluster_count(pools):
         {"nodeConfig.guestAccelerators": [{"type": UNKNOWN, "count": 1}]},
         {"nodeConfig": UNKNOWN},
         {"autoscaling.totalMaxNodeCount": UNKNOWN},
+        {"autoscaling.totalMaxNodeCount": None},
         {"autoscaling": None, "nodeCount": UNKNOWN},
         {"autoscaling": {"maxNodeCount": 1}, "nodeLocations": UNKNOWN},
         {"location": UNKNOWN},

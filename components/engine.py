@@ -5,15 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 import pulumi
 from pulumi.output import contains_unknowns
 
 from .errors import GkeZeroError
 from .gke.provider_fields import same_name
-
-T = TypeVar("T")
 
 # GKE queues operations on a cluster, and upgrades a pool one node at a time.
 LONG_TIMEOUTS = pulumi.CustomTimeouts(create="2h", update="12h", delete="3h")
@@ -27,7 +25,7 @@ def without_traceback() -> Iterator[None]:
         raise pulumi.RunError(str(error)) from None
 
 
-def known_or_none(value: pulumi.Input[T]) -> pulumi.Output[T | None]:
+def known_or_none(value: Any) -> pulumi.Output[Any]:
     """Callbacks on the result also run in a preview, so that what they declare is in it."""
     return pulumi.Output.from_input(value).apply(
         lambda known: None if contains_unknowns(known) else known, run_with_unknowns=True
@@ -36,7 +34,7 @@ def known_or_none(value: pulumi.Input[T]) -> pulumi.Output[T | None]:
 
 def after(step: pulumi.Output[Any]) -> pulumi.Output[list[pulumi.Resource]]:
     """For depends_on: wait for this step of the program, and never start if it fails."""
-    return pulumi.Output.from_input(step.future()).apply(lambda _: [])
+    return _untied(step).apply(lambda _: [])
 
 
 def once_registered(component: pulumi.Resource) -> pulumi.Output[str]:
@@ -44,7 +42,13 @@ def once_registered(component: pulumi.Resource) -> pulumi.Output[str]:
 
     `component.urn` itself would make a child depend on its own parent, which is a cycle.
     """
-    return pulumi.Output.from_input(component.urn.future()).apply(str)
+    return _untied(component.urn)
+
+
+def _untied(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
+    """The value, without the resources that it came from."""
+    value: Any = output.future()
+    return pulumi.Output.from_input(value)
 
 
 def short_hash(text: str) -> str:

@@ -24,6 +24,7 @@ from .kube.client import DEFAULT_PATIENCE_SECONDS, Client, UnreachableError
 Props = dict[str, Any]
 
 _INPUTS = ("kind", "namespace", "workload", "nodeSelector", "kubeconfig", "timeoutSeconds", "__provider")
+_ONE_LOOK = 3.0  # Seconds.
 _client = cache(Client.from_kubeconfig)  # Each new client runs the auth plugin.
 _connecting = Lock()
 
@@ -35,7 +36,7 @@ class PinProvider(dynamic.ResourceProvider):
         """Never a replacement. `delete` works from what was last stored, so any new input is an update."""
         if any(_olds.get(name) != _news.get(name) for name in _INPUTS):
             return dynamic.DiffResult(changes=True)
-        with _target(_news, waits=False) as target:
+        with _target(_news, DEFAULT_PATIENCE_SECONDS) as target:
             return dynamic.DiffResult(changes=not pinning.is_in_place(target, _news["nodeSelector"], _id))
 
     def create(self, props: Props) -> dynamic.CreateResult:
@@ -43,18 +44,18 @@ class PinProvider(dynamic.ResourceProvider):
         return dynamic.CreateResult(owner, self.update(owner, {}, props).outs)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        with _target(_news, waits=True) as target:
+        # A zonal API server can be down for minutes after a pool is made.
+        with _target(_news, _news["timeoutSeconds"]) as target:
             pinning.pin(target, _news["nodeSelector"], _id, _news["timeoutSeconds"])
         return dynamic.UpdateResult(dict(_news))
 
+    def read(self, id_: str, props: Props) -> dynamic.ReadResult:
+        return dynamic.ReadResult("" if _cluster_is_gone(props) else id_, props)
+
     def delete(self, _id: str, _props: Props) -> None:
-        with _target(_props, waits=False) as target:
-            try:
+        if not _cluster_is_gone(_props):
+            with _target(_props, DEFAULT_PATIENCE_SECONDS) as target:
                 pinning.unpin(target, _id, _props["timeoutSeconds"])
-            except UnreachableError:
-                # The Kubernetes provider's switch for a cluster that is gone serves pins too.
-                if os.environ.get("PULUMI_K8S_DELETE_UNREACHABLE") != "true":
-                    raise
 
 
 class Pin(dynamic.Resource, module="gke-zero", name="Pin"):
@@ -62,15 +63,23 @@ class Pin(dynamic.Resource, module="gke-zero", name="Pin"):
         super().__init__(PinProvider(), name, dict(props), opts)
 
 
+def _cluster_is_gone(props: Props) -> bool:
+    """Only ever on the user's word: the Kubernetes provider's switch for this serves pins too."""
+    if os.environ.get("PULUMI_K8S_DELETE_UNREACHABLE") != "true":
+        return False
+    with _target(props, _ONE_LOOK) as target:
+        try:
+            target.read()
+        except UnreachableError:
+            return True
+    return False
+
+
 @contextmanager
-def _target(props: Props, *, waits: bool) -> Iterator[pinning.Target]:
-    """A zonal API server can be down for minutes after a pool is made, so a rollout `waits` that out."""
-    timeout = props["timeoutSeconds"]
+def _target(props: Props, patience: float) -> Iterator[pinning.Target]:
     try:
         with _connecting:
-            client = _client(
-                props["kubeconfig"], timeout if waits else min(timeout, DEFAULT_PATIENCE_SECONDS)
-            )
+            client = _client(props["kubeconfig"], min(patience, props["timeoutSeconds"]))
         yield pinning.Target(client, props["kind"], props["namespace"], props["workload"])
     except GkeZeroError as error:
         sys.tracebacklimit = 0  # Pulumi prints whatever a dynamic provider raises as a traceback.

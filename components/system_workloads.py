@@ -63,9 +63,11 @@ class SystemWorkloads(pulumi.ComponentResource):
         )
         urn = once_registered(self)
         asked = (urn, self._kubeconfig, settings.node_selector, settings.max_nodes, _addons)
-        found = pulumi.Output.all(*map(known_or_none, asked)).apply(
-            lambda values: asyncio.to_thread(self._discover, pulumi.runtime.is_dry_run(), *values)
-        )
+
+        def in_background(values: list[Any]) -> Any:  # It can wait for minutes, while other resources go on.
+            return asyncio.to_thread(self._discover, pulumi.runtime.is_dry_run(), *values)
+
+        found: pulumi.Output[Discovery] = pulumi.Output.all(*map(known_or_none, asked)).apply(in_background)
         self.provider = k8s.Provider(
             name,
             kubeconfig=self._kubeconfig,
@@ -154,14 +156,14 @@ class SystemWorkloads(pulumi.ComponentResource):
                 _CREATED_ANNOTATION: live.get(name, {}).get(_CREATED_ANNOTATION, now),
                 "pulumi.com/patchForce": "true",
             }
-            spec: dict[str, Any] = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow"}
+            spec: Any = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow"}
             if budget.selector:
                 spec["selector"] = _as_manifest(budget.selector)
             declared.append(
                 k8s.policy.v1.PodDisruptionBudget(
                     f"{self._prefix}/{budget.name}",
                     metadata={"name": name, "namespace": SYSTEM_NAMESPACE, "annotations": annotations},
-                    spec=spec,  # type: ignore[arg-type]
+                    spec=spec,
                     opts=pulumi.ResourceOptions(
                         parent=self,
                         provider=self.provider,

@@ -18,7 +18,7 @@ from pulumi.runtime import proto
 from pulumi.runtime.proto import provider_pb2_grpc
 from pulumi.runtime.rpc import UNKNOWN
 
-from components.gke.provider_fields import Kind
+from components.gke.provider_fields import Kind, lookup_names
 from components.gke.replacement import Effect, effect
 
 from . import SandboxError
@@ -230,6 +230,6 @@ def _as_lookup(value: Any, annotation: Any) -> Any:
     return {
         name: _as_lookup(inner, fields[name])
         for key, inner in value.items()
-        for name in (key, f"{key}s", f"{key[:-1]}ies")
+        for name in lookup_names(key)
         if name in fields
     }

@@ -30,7 +30,7 @@ class Child:
         env: Mapping[str, str] | None = None,
     ) -> None:
         self.process = subprocess.Popen(
-            ["sh", "-c", _WATCHDOG, "sh", *command],
+            ["/bin/sh", "-c", _WATCHDOG, "sh", *command],
             stdin=subprocess.PIPE,
             stdout=stdout,
             stderr=stderr or stdout,

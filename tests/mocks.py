@@ -87,6 +87,8 @@ def run(program, *, auth_plugin="/bin/gke-gcloud-auth-plugin", stack="dev", **lo
 
     with (
         mock.patch("shutil.which", return_value=auth_plugin),
+        # No test may run a real auth plugin, which would go looking for Google credentials.
+        mock.patch.dict("os.environ", PATH=""),
         mock.patch("pulumi.log.warn", log),
         mock.patch("pulumi.log.info", log),
     ):

@@ -57,7 +57,7 @@ class PoolSpec:
             zones = (location,)
         zone_count = len(zones) or (ZONES_IN_A_REGION if location else 1)
         limits = _limits(inputs.get("autoscaling") or {}, zone_count)
-        fixed = int(inputs.get("nodeCount") or inputs.get("initialNodeCount") or 0) * zone_count
+        fixed = int(inputs.get("nodeCount", inputs.get("initialNodeCount")) or 0) * zone_count
         boot_disk = config.get("bootDisk") or {}
         sandbox = config.get("sandboxConfig") or {}
         return cls(

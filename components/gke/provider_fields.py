@@ -49,10 +49,12 @@ def as_resource_fields(value: Any, shape: Any) -> Any:
     given = {_letters(key): inner for key, inner in block.items() if inner is not None}
     fields = {}
     for name, inner_shape in shape.items():
-        singular = _letters(name)
-        spelling = next(
-            (key for key in (singular, f"{singular}s", f"{singular[:-1]}ies") if key in given), None
-        )
+        spelling = next((key for key in map(_letters, lookup_names(name)) if key in given), None)
         if spelling:
             fields[name] = as_resource_fields(given[spelling], inner_shape)
     return fields
+
+
+def lookup_names(name: str) -> tuple[str, ...]:
+    """What a lookup may call a field of the resource."""
+    return name, f"{name}s", f"{name}es", f"{name[:-1]}ies"

@@ -5,7 +5,10 @@ from typing import Any
 import yaml
 
 AUTH_PLUGIN = "gke-gcloud-auth-plugin"
-AUTH_PLUGIN_HINT = f"Install it with `gcloud components install {AUTH_PLUGIN}`, or as the package google-cloud-cli-{AUTH_PLUGIN}."
+AUTH_PLUGIN_HINT = (
+    f"Install it with `gcloud components install {AUTH_PLUGIN}`, "
+    f"or as the package google-cloud-cli-{AUTH_PLUGIN}."
+)
 _CREDENTIAL_FIELDS = ("token", "client-key-data", "password")
 
 

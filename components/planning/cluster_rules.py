@@ -149,6 +149,7 @@ def _beside_existing(settings: ClusterSettings) -> Iterator[Problem]:
 
 
 def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
+    misplaced: tuple[str, ...]
     if network.name is not None:
         if network.subnetwork is None:
             yield Problem(("subnetwork",), "missing. Name the VPC's subnetwork in the cluster's region.")

@@ -79,7 +79,7 @@ def initial_per_zone(size: Size, zone_count: int) -> int:
 
 def _autoscaling(pool: AnyPool, size: Size, zone_count: int) -> dict[str, Any]:
     if isinstance(pool, PoolSettings):
-        scarce = pool.spot or pool.reservation or pool.flex_start or pool.queued_provisioning or _gpus(pool)
+        scarce = any((pool.spot, pool.reservation, pool.flex_start, pool.queued_provisioning, _gpus(pool)))
     else:
         scarce = False
         # Only limits by zone promise a node in each zone.

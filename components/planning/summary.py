@@ -1,5 +1,6 @@
 """A plan as a person or a program reads it. The preview and `gke-zero check` print the same lines."""
 
+import textwrap
 from typing import Any
 
 from ..gke.labels import POOL_LABEL, SYSTEM_POOL, Taint
@@ -11,6 +12,7 @@ from .load import Load
 from .plan import Plan
 
 _HEADINGS = ("Pool", "Machine", "Nodes", "A pod can get", "Idle", "Full", "Taints")
+_NOTE_WIDTH = 100
 _RIGHT_ALIGNED = {"Nodes", "Idle", "Full"}
 
 
@@ -36,7 +38,7 @@ def summary_lines(plan: Plan) -> list[str]:
         *(f"Unknown cost of {name}: {reason}." for name, reason in cost.unknown.items()),
         *([f"The known part comes to {dollars(cost.known_max)} when full."] if cost.unknown else []),
         *cost.estimates,
-        cost.basis,
+        *textwrap.wrap(cost.basis, _NOTE_WIDTH),
         *(f"Not checked: {what}." for what in plan.not_checked),
     ]
     return [plain(line) for line in (*(table if plan.planned else []), *notes)]

@@ -170,7 +170,7 @@ def _model_at(model: type[Settings], path: KeyPath) -> type[Settings]:
     for key in path:
         name = same_name(str(key), model.model_fields)
         annotation = model.model_fields[name].annotation if name else None
-        inner = [kind for kind in (annotation, *get_args(annotation)) if _is_model(kind)]
+        inner: list[Any] = [kind for kind in (annotation, *get_args(annotation)) if _is_model(kind)]
         if inner and get_origin(annotation) is dict:
             return _model_at(inner[0], path[path.index(key) + 2 :])
         model = inner[0] if inner else model

@@ -1,11 +1,13 @@
 """The kinds of value that settings take. Each refusal gives the value and what is allowed."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from ipaddress import IPv4Network
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic_core import CoreSchema, core_schema
 
 from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, POOL_LABEL, Taint
 from ..text import did_you_mean
@@ -13,49 +15,16 @@ from ..text import did_you_mean
 if TYPE_CHECKING:
     from pulumi import Input
 
-_REGION = r"[a-z]+-[a-z]+[0-9]+"
-_LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_WORD}"
-_LABEL_RULE = "Use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end."
-_RESERVED_DOMAINS = ("kubernetes.io", "k8s.io", "gke.io", "cloud.google.com")
-_TAINT = re.compile(rf"(?P<key>{_LABEL_KEY})(=(?P<value>{_LABEL_WORD})?)?:(?P<effect>\w+)")
-_TAINT_RULE = "Write it as kubectl does: key=value:NoSchedule."
+    _Identifier: TypeAlias = Input[str]
+    _Selector: TypeAlias = Input[Mapping[str, Input[str]]]
+    _Number: TypeAlias = Input[int]
+else:  # The command reads these models too, and must not import Pulumi.
+    _Identifier, _Selector, _Number = str, dict, int
 
 
 def is_output(value: object) -> bool:
     """Whether this is a Pulumi Output, told without importing Pulumi."""
     return hasattr(type(value), "apply")
-
-
-def _matching(pattern: str, what: str, rule: str) -> Callable[[Any], str]:
-    def check(value: Any) -> str:
-        if not isinstance(value, str) or not re.fullmatch(pattern, value):
-            raise ValueError(f"{value!r} is not {what}. {rule}")
-        return value
-
-    return check
-
-
-def _text(pattern: str, what: str, rule: str) -> Any:
-    schema = {"type": "string", "pattern": f"^({pattern})$"}
-    return Annotated[str, PlainValidator(_matching(pattern, what, rule)), WithJsonSchema(schema)]
-
-
-def _identifier(pattern: str, what: str, rule: str) -> Any:
-    check = _matching(pattern, what, rule)
-    either = PlainValidator(lambda value: value if is_output(value) else check(value))
-    return Annotated[str, either, WithJsonSchema({"type": "string", "pattern": f"^({pattern})$"})]
-
-
-def _gke_name(longest: int) -> tuple[str, str, str]:
-    rule = f"Use up to {longest} lowercase letters, digits and inner hyphens, starting with a letter."
-    return rf"[a-z]([-a-z0-9]{{0,{longest - 2}}}[a-z0-9])?", "a name that GKE takes", rule
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"{str(value).lower()} is not a number. Write one, such as 3.")
-    return value
 
 
 def as_text(value: Any) -> Any:
@@ -65,8 +34,61 @@ def as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool | int) else value
 
 
+@dataclass(frozen=True)
+class _Form:
+    """Text of one form, for pydantic and for the JSON Schema."""
+
+    pattern: str
+    what: str
+    rule: str
+    may_be_output: bool = False
+    may_be_unquoted: bool = False
+
+    def check(self, value: Any) -> Any:
+        if self.may_be_output and is_output(value):
+            return value
+        value = as_text(value) if self.may_be_unquoted else value
+        if not isinstance(value, str) or not re.fullmatch(self.pattern, value):
+            raise ValueError(f"{value!r} is not {self.what}. {self.rule}")
+        return value
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.check)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        types = ["string", "integer", "boolean"] if self.may_be_unquoted else "string"
+        return {"type": types, "pattern": f"^({self.pattern})$"}
+
+
+def _gke_name(longest: int, *, path: str = "", may_be_output: bool = False) -> _Form:
+    rule = f"Use up to {longest} lowercase letters, digits and inner hyphens, starting with a letter."
+    return _Form(
+        rf"{path}[a-z]([-a-z0-9]{{0,{longest - 2}}}[a-z0-9])?", "a name that GKE takes", rule, may_be_output
+    )
+
+
+_REGION = r"[a-z]+-[a-z]+[0-9]+"
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_WORD_RULE = "Use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end."
+_LABEL_KEY = _Form(
+    rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_WORD}",
+    "a label key",
+    f"{_WORD_RULE} A prefix such as example.com/ may come first.",
+)
+_LABEL_VALUE = _Form(f"({_WORD})?", "a label value", _WORD_RULE, may_be_unquoted=True)
+_RESOURCE_LABEL_RULE = "Use up to 63 lowercase letters, digits, '-' and '_'"
+_RESERVED_DOMAINS = ("kubernetes.io", "k8s.io", "gke.io", "cloud.google.com")
+_TAINT = re.compile(rf"(?P<key>{_LABEL_KEY.pattern})(=(?P<value>{_WORD})?)?:(?P<effect>\w+)")
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"{str(value).lower()} is not a number. Write one, such as 3.")
+    return value
+
+
 def _node_label_key(key: str) -> str:
-    _matching(_LABEL_KEY, "a label key", f"{_LABEL_RULE} A prefix such as example.com/ may come first.")(key)
+    _LABEL_KEY.check(key)
     if key == POOL_LABEL:
         raise ValueError("gke-zero sets this label to the pool's name. Remove it.")
     domain = key.rpartition("/")[0]
@@ -79,8 +101,10 @@ def _node_label_key(key: str) -> str:
 def _resource_label_key(key: str) -> str:
     if key.startswith("goog-"):
         raise ValueError("Google reserves resource labels that start with goog-. Choose another key.")
-    rule = "Use up to 63 lowercase letters, digits, '-' and '_', starting with a letter."
-    return _matching(r"[a-z][-a-z0-9_]{0,62}", "a resource label's key", rule)(key)
+    _Form(r"[a-z][-a-z0-9_]{0,62}", "a label key", f"{_RESOURCE_LABEL_RULE}, starting with a letter.").check(
+        key
+    )
+    return key
 
 
 def _taint(value: Any) -> Taint:
@@ -88,7 +112,7 @@ def _taint(value: Any) -> Taint:
         return value
     parts = _TAINT.fullmatch(value) if isinstance(value, str) else None
     if not parts:
-        raise ValueError(f"{value!r} is not a taint. {_TAINT_RULE}")
+        raise ValueError(f"{value!r} is not a taint. Write it as kubectl does: key=value:NoSchedule.")
     if parts["effect"] not in API_EFFECTS:
         fix = did_you_mean(parts["effect"], API_EFFECTS) or f" Use one of {', '.join(API_EFFECTS)}."
         raise ValueError(f"{parts['effect']} is not an effect.{fix}")
@@ -116,11 +140,16 @@ def _node_selector(value: Any) -> Any:
         return value
     if not isinstance(value, Mapping) or not value:
         raise ValueError(f"expected at least one label, such as {{'{GKE_POOL_LABEL}': 'main-pool'}}.")
-    for key, label in value.items():
-        _matching(_LABEL_KEY, "a label key", _LABEL_RULE)(key)
-        if not is_output(label):
-            _matching(_LABEL_WORD, "a label value", _LABEL_RULE)(label)
-    return dict(value)
+    return {
+        _LABEL_KEY.check(key): label if is_output(label) else _LABEL_VALUE.check(label)
+        for key, label in value.items()
+    }
+
+
+def _node_limit(value: Any) -> Any:
+    if is_output(value) or (type(value) is int and value >= 1):
+        return value
+    raise ValueError(f"{value!r} is not a number of nodes. Use 1 or more.")
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -130,67 +159,71 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-if TYPE_CHECKING:
-    ClusterName = ClusterReference = ResourceName = ServiceAccount = Input[str]
-    Location = Zone = PoolName = GkePoolName = Namespace = MachineType = Clock = Word = Version = str
-    LabelValue = ResourceLabelValue = str
-    Kubeconfig = Input[str]
-    NodeSelector = Input[Mapping[str, Input[str]]]
-    NodeLimit = Input[int]
-else:
-    Kubeconfig = Annotated[str, PlainValidator(_kubeconfig), WithJsonSchema({"type": "string"})]
-    NodeSelector = Annotated[dict, PlainValidator(_node_selector), WithJsonSchema({"type": "object"})]
-    NodeLimit = Annotated[
-        int, Field(ge=1), WrapValidator(lambda value, check: value if is_output(value) else check(value))
-    ]
-    ClusterName = _identifier(*_gke_name(40))
-    ClusterReference = _identifier(
-        rf"(projects/[^/]+/(locations|zones)/[^/]+/clusters/)?{_gke_name(40)[0]}", *_gke_name(40)[1:]
-    )
-    ResourceName = _identifier(r"[a-z0-9][-a-z0-9_.:/]*", "a resource's name", "Give its name or its path.")
-    ServiceAccount = _identifier(
+ClusterName = Annotated[_Identifier, _gke_name(40, may_be_output=True)]
+ClusterReference = Annotated[
+    _Identifier, _gke_name(40, path="(projects/[^/]+/(locations|zones)/[^/]+/clusters/)?", may_be_output=True)
+]
+ResourceName = Annotated[
+    _Identifier, _Form(r"[a-z0-9][-a-z0-9_.:/]*", "a resource's name", "Give its name or its path.", True)
+]
+ServiceAccount = Annotated[
+    _Identifier,
+    _Form(
         r"[-a-z0-9]+@[-a-z0-9.]+\.gserviceaccount\.com",
         "a service account",
         "Give its address, such as nodes@my-project.iam.gserviceaccount.com.",
-    )
-    Location = _text(
-        rf"{_REGION}(-[a-z][a-z0-9]*)?", "a zone or a region", "Write us-central1-a or us-central1."
-    )
-    Zone = _text(rf"{_REGION}-[a-z][a-z0-9]*", "a zone", "Write it in full, such as us-central1-a.")
-    PoolName = _text(*_gke_name(32))  # Auto-naming takes the other 8 characters.
-    GkePoolName = _text(*_gke_name(40))
-    Namespace = _text(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace", "Give its exact name.")
-    MachineType = _text(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", "a machine type", "Write one such as n2-standard-4.")
-    Clock = _text(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", "a time of day", 'Write one such as "02:00".')
-    Word = _text(r"[a-z0-9][-a-z0-9_./]*", "a name", "Use lowercase letters, digits and hyphens.")
-    Version = Annotated[
-        _text(
-            r"1\.[0-9]{2,}(\.[0-9]+(-gke\.[0-9]+)?)?", "a GKE version", 'Write 1.35.3-gke.1943000, or "1.35".'
-        ),
-        BeforeValidator(as_text),
-    ]
-    _SCALAR = WithJsonSchema({"type": ["string", "integer", "boolean"]})
-    LabelValue = Annotated[
-        _text(f"({_LABEL_WORD})?", "a label value", _LABEL_RULE), BeforeValidator(as_text), _SCALAR
-    ]
-    ResourceLabelValue = Annotated[
-        _text(
-            r"[-a-z0-9_]{0,63}",
-            "a resource label's value",
-            "Use up to 63 lowercase letters, digits, '-' and '_'.",
-        ),
-        BeforeValidator(as_text),
-        _SCALAR,
-    ]
-
+        may_be_output=True,
+    ),
+]
+Location = Annotated[
+    str,
+    _Form(
+        rf"{_REGION}(-[a-z][a-z0-9]*)?",
+        "a zone or a region",
+        "Write one such as us-central1-a or us-central1.",
+    ),
+]
+Zones = Annotated[
+    list[
+        Annotated[
+            str, _Form(rf"{_REGION}-[a-z][a-z0-9]*", "a zone", "Write it in full, such as us-central1-a.")
+        ]
+    ],
+    AfterValidator(_distinct),
+]
+PoolName = Annotated[str, _gke_name(32)]  # Auto-naming takes the other 8 characters.
+GkePoolName = Annotated[str, _gke_name(40)]
+Namespace = Annotated[
+    str, _Form(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace", "Give its exact name.")
+]
+MachineType = Annotated[
+    str, _Form(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", "a machine type", "Write one such as n2-standard-4.")
+]
+Clock = Annotated[
+    str, _Form(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", "a time of day", 'Write one such as "02:00".')
+]
+Word = Annotated[str, _Form(r"[a-z0-9][-a-z0-9_./]*", "a name", "Use lowercase letters, digits and hyphens.")]
+Version = Annotated[
+    str,
+    _Form(
+        r"1\.[0-9]{2,}(\.[0-9]+(-gke\.[0-9]+)?)?", "a GKE version", "Write one such as 1.35.3-gke.1943000."
+    ),
+]
+NodeLabels = dict[Annotated[str, AfterValidator(_node_label_key)], Annotated[str, _LABEL_VALUE]]
+ResourceLabels = dict[
+    Annotated[str, AfterValidator(_resource_label_key)],
+    Annotated[
+        str, _Form(r"[-a-z0-9_]{0,63}", "a label value", f"{_RESOURCE_LABEL_RULE}.", may_be_unquoted=True)
+    ],
+]
 Count = Annotated[int, BeforeValidator(_not_boolean)]
 Amount = Annotated[float, BeforeValidator(_not_boolean)]
 Cidr = Annotated[IPv4Network | str, PlainValidator(_cidr), WithJsonSchema({"type": "string"})]
-Zones = Annotated[list[Zone], AfterValidator(_distinct)]
-NodeLabels = dict[Annotated[str, AfterValidator(_node_label_key)], LabelValue]
-ResourceLabels = dict[Annotated[str, AfterValidator(_resource_label_key)], ResourceLabelValue]
 TaintText = Annotated[
     Taint | str,
     PlainValidator(_taint),
     WithJsonSchema({"type": "string", "pattern": f"^[^=:]+(=[^=:]*)?:({'|'.join(API_EFFECTS)})$"}),
 ]
+Kubeconfig = Annotated[_Identifier, PlainValidator(_kubeconfig), WithJsonSchema({"type": "string"})]
+NodeSelector = Annotated[_Selector, PlainValidator(_node_selector), WithJsonSchema({"type": "object"})]
+NodeLimit = Annotated[_Number, PlainValidator(_node_limit), WithJsonSchema({"type": "integer"})]

@@ -1,0 +1,163 @@
+"""What happens to a deployed stack over the years."""
+
+import signal
+import threading
+import time
+
+from components.kube.objects import PodDisruptionBudget
+from sandbox import manifests
+from sandbox.endpoint import Fault
+from sandbox.processes import wait_until
+from sandbox.strays import end_strays
+
+from .helpers import assert_protected, changes, pods, their_cluster, their_pool
+
+DB = {"machineType": "n2-highmem-4", "maxNodes": 10}
+BATCH = {"machineType": "n2-standard-8", "maxNodes": 2}
+FEW_PINS = {"namespaces": ["kube-system"]}
+
+
+class DnsWatch(threading.Thread):
+    """The fewest Ready kube-dns pods that there ever were."""
+
+    def __init__(self, cluster):
+        super().__init__(daemon=True)
+        self.cluster, self.fewest, self.watching = cluster, float("inf"), True
+        self.start()
+
+    def run(self):
+        while self.watching:
+            dns = [pod for pod in pods(self.cluster) if pod.metadata.labels.get("k8s-app") == "kube-dns"]
+            ready = [pod for pod in dns if pod.condition("Ready") and not pod.metadata.deletion_timestamp]
+            self.fewest = min(self.fewest, len(ready))
+            time.sleep(0.005)
+
+    def stop(self):
+        self.watching = False
+        self.join()
+        return self.fewest
+
+
+def operations(google, since):
+    return [
+        (operation, resource_id.rpartition("/")[2].rpartition("-")[0])
+        for operation, resource_id in google.log[since:]
+    ]
+
+
+def test_pools_change_alone_while_the_cluster_is_protected(sandbox, google):
+    stack = sandbox.stack("prod")
+    stack.configure(pools={"db": DB, "batch": BATCH, "old": BATCH})
+    stack.up()
+    cluster = google.cluster
+    assert sorted(
+        node.metadata.labels["topology.kubernetes.io/zone"] for node in cluster.nodes_of("system")
+    ) == [
+        "us-central1-a",
+        "us-central1-b",
+    ]
+
+    made = len(google.log)
+    refused = stack.destroy(check=False)
+    assert refused.status
+    assert "protected" in refused.output
+    assert len(google.log) == made
+    assert_protected(cluster)
+
+    cluster.autoscaler.paused = True
+    cluster.resize(next(pool for name, pool in cluster.pools.items() if "db" in name.split("-")), 1)
+    stack.configure(pools={"new": BATCH, "batch": BATCH, "db": DB})
+    stack.up("--refresh")
+    assert operations(google, made) == [("create", "zero-new"), ("delete", "zero-old")]
+    assert len(cluster.nodes_of("db")) == 3
+    cluster.autoscaler.paused = False
+    cluster.wait_until_steady()
+
+    stack.configure(systemPool={"overrides": {"nodeConfig": {"metadata": {"generation": "2"}}}})
+    assert changes(stack.preview()) == [("replace", "zero-system")]
+    made, watch = len(google.log), DnsWatch(cluster)
+    stack.up()
+    assert operations(google, made) == [("create", "zero-system"), ("delete", "zero-system")]
+    assert_protected(cluster)
+    assert watch.stop() >= 1
+
+    stack.configure(deletionProtection=False)
+    stack.up()
+    stack.destroy()
+    assert not google.clusters
+
+
+def test_control_a_pool_that_does_not_ask_is_deleted_with_no_regard_for_budgets(google):
+    cluster = their_cluster(google, their_pool("old", 2, 2))
+    cluster.api.create(manifests.budget("dns", {"k8s-app": "kube-dns"}, maxUnavailable=0))
+    cluster.wait_until_steady()
+    watch = DnsWatch(cluster)
+    cluster.delete_pool(cluster.pools["old"])
+    wait_until(lambda: watch.fewest == 0, "DNS is down")
+    assert watch.stop() == 0
+
+
+def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
+    stack.configure(systemWorkloads=FEW_PINS)
+
+    def kill():
+        stack.running.process.kill()
+        end_strays(stack.folder)
+
+    def recover():
+        stack.pulumi("cancel", "--yes")
+        assert stack.run("bash", "-c", "pulumi stack export | gke-zero recover | sh", check=False).status == 0
+
+    for point in ("/subnetworks/", "/clusters/", "/nodePools/zero-db"):
+        google.on_operation = lambda operation, resource_id, point=point: point in resource_id and kill()
+        assert stack.up(check=False).status
+        assert stack.state()["deployment"]["pending_operations"]
+        recover()
+    google.on_operation = lambda operation, resource_id: None
+    cluster = google.cluster
+
+    for name, stop in (
+        ("event-exporter-gke", lambda: stack.running.process.send_signal(signal.SIGINT)),
+        ("kube-dns", kill),
+    ):
+        slow = cluster.traffic.fault = Fault(delay=0.5, method="PATCH", path=f"/deployments/{name}?", times=1)
+        stopper = threading.Thread(
+            target=lambda f=slow, stop=stop: wait_until(lambda: not f.times, "pinning") and stop()
+        )
+        stopper.start()
+        assert stack.up(check=False).status
+        stopper.join()
+    recover()
+    stack.up()
+
+    assert_protected(cluster)
+    state = stack.state()["deployment"]
+    assert not state.get("pending_operations")
+    known = {resource.get("id") for resource in state["resources"]}
+    (cluster_id,) = google.clusters
+    assert {
+        cluster_id,
+        *google.others,
+        *(f"{cluster_id}/nodePools/{name}" for name in cluster.pools),
+    } <= known
+    assert {budget.key for budget in cluster.snapshot().all(PodDisruptionBudget)} <= known
+    assert len(cluster.pools) == 3
+    assert not any(operation == "delete" for operation, _ in google.log)
+
+
+def test_a_cluster_deleted_behind_our_back_is_rebuilt_or_destroyed(stack, google):
+    stack.configure(pools={"db": DB}, systemWorkloads=FEW_PINS)
+    stack.up()
+
+    def lose_the_cluster():
+        google.delete(next(iter(google.clusters)))
+        stack.pulumi("refresh", "--yes", "--skip-preview", PULUMI_K8S_DELETE_UNREACHABLE="true")
+
+    lose_the_cluster()
+    stack.up()
+    assert_protected(google.cluster)
+
+    lose_the_cluster()
+    stack.destroy()
+    assert not stack.state()["deployment"].get("resources")
+    assert all(".googleapis.com" in resource_id for resource_id in google.others)

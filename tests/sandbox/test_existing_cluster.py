@@ -1,0 +1,301 @@
+"""Pins, budgets and pools on clusters that gke-zero did not make."""
+
+import re
+import time
+
+import yaml
+
+from components.kube.objects import PodDisruptionBudget
+from components.kube.pin_record import is_rolled_out
+from components.planning.placement import Placement
+from components.planning.stack import plan_stack_file
+from sandbox import manifests
+from sandbox.box import CHECKOUT
+from sandbox.endpoint import Fault
+from sandbox.kubelets import CRASHING_LABEL
+from sandbox.processes import wait_until
+
+from .helpers import (
+    adopt,
+    assert_protected,
+    budgets_on,
+    changes,
+    messages,
+    pods,
+    selector_of,
+    specs,
+    their_cluster,
+    their_pool,
+    wait_for_nodes,
+    workloads,
+)
+
+MAIN = {"cloud.google.com/gke-nodepool": "main-pool"}
+
+
+def follow_how_to(stack, number):
+    """Uses the stack file that the manual prints."""
+    files = re.findall(
+        r"```yaml\n(config:.*?)```", (CHECKOUT / "docs/existing-clusters.md").read_text(), re.S
+    )
+    stack.file.write_text(
+        yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | yaml.safe_load(files[number]))
+    )
+
+
+def stuck_cluster(google, pool, prepare):
+    """The workload pool came first, so every system pod started on it."""
+    cluster = their_cluster(google, prepare=prepare)
+    cluster.autoscaler.paused = True
+    cluster.add_pool(pool)
+    cluster.wait_until_steady()
+    cluster.add_pool(their_pool("main-pool", 1, 10))
+    return cluster
+
+
+def assert_stuck(cluster, pool, *holders):
+    cluster.autoscaler.paused = False
+    time.sleep(2 * cluster.autoscaler.unneeded_seconds)
+    cluster.wait_until_steady()
+    (node,) = cluster.nodes_of(pool)
+    there = [pod.name for pod in cluster.snapshot().pods if pod.spec.node_name == node.name]
+    assert all(any(name.startswith(holder) for name in there) for holder in holders), there
+
+
+def test_heapster_and_metrics_server_let_go_of_the_db_node_and_destroy_restores_all(stack, google):
+    heapster = manifests.workload(
+        "heapster-v1.6.1", "kube-system", labels={"k8s-app": "heapster", "version": "v1.6.1"}
+    )
+    db_pool = their_pool("db-pool", 0, 10, nodes=1, machine="n2-highmem-4")
+    cluster = stuck_cluster(google, db_pool, lambda cluster: cluster.addon_manager.extra.append(heapster))
+    assert_stuck(cluster, "db-pool", "heapster", "metrics-server")
+    before, made = specs(cluster), len(google.log)
+
+    follow_how_to(stack, 0)
+    stack.up()
+    wait_for_nodes(cluster, "db-pool", 0)
+    assert_protected(cluster, "main-pool")
+    assert "certificate-authority-data" in stack.outputs()["kubeconfig"]
+
+    stack.destroy()
+    assert specs(cluster) == before
+    assert not cluster.api.items("PodDisruptionBudget")
+    assert set(cluster.pools) == {"main-pool", "db-pool"}
+    assert len(google.log) == made
+
+
+def test_three_stateful_sets_take_their_pool_to_zero_with_them(stack, google):
+    adapter = manifests.workload("custom-metrics-stackdriver-adapter", "custom-metrics")
+    apps = their_pool("apps", 0, 3, nodes=1, machine="n2-standard-4")
+    cluster = stuck_cluster(google, apps, lambda cluster: cluster.addon_manager.extra.append(adapter))
+    on_apps = {
+        "nodeSelector": {"cloud.google.com/gke-nodepool": "apps"},
+        "containers": [manifests.container("500m")],
+    }
+    for name in "abc":
+        cluster.api.create(manifests.workload(name, kind="StatefulSet", pod=on_apps))
+
+    def scale(replicas):
+        for name in "abc":
+            cluster.api.patch("StatefulSet", "default", name, {"spec": {"replicas": replicas}})
+
+    cluster.wait_until_steady()
+    scale(0)
+    assert_stuck(cluster, "apps", "kube-dns", "custom-metrics")
+
+    follow_how_to(stack, 1)
+    stack.up()
+    wait_for_nodes(cluster, "apps", 0)
+    assert selector_of(cluster, "custom-metrics-stackdriver-adapter", "custom-metrics") == MAIN
+    scale(1)
+    wait_for_nodes(cluster, "apps", 1)
+    assert_protected(cluster, "main-pool")
+    scale(0)
+    wait_for_nodes(cluster, "apps", 0)
+
+
+def test_added_pools_follow_the_cluster_and_only_chosen_pods_reach_them(stack, google):
+    cluster = their_cluster(
+        google,
+        their_pool("default-pool", 1, 200),
+        location="us-east1",
+        nodeLocations=["us-east1-c", "us-east1-d"],
+        privateClusterConfig={"enablePrivateNodes": True},
+    )
+    cluster.wait_until_steady()
+    before = specs(cluster)
+    adopt(stack, None, location="us-east1", pools={"big": {"machineType": "n2-highmem-8", "maxNodes": 2}})
+    stack.up()
+
+    assert_protected(cluster)
+    ours = {pool.spec.labels.get("gke-zero/pool"): pool for pool in cluster.pools.values()}
+    for name in ("system", "big"):
+        assert ours[name].spec.zones == ("us-east1-c", "us-east1-d")
+        assert ours[name].state["networkConfig"] == {"enablePrivateNodes": True}
+        assert "workloadMetadataConfig" not in ours[name].state["nodeConfig"]
+    assert (
+        ours["system"].spec.max_nodes > plan_stack_file(stack.file).system_pool.max_nodes
+    )  # For their 400 nodes.
+    assert not changes(stack.preview())
+
+    placement = Placement.of(plan_stack_file(stack.file).pools["big"])
+    required = placement.affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    preferred = [{"weight": 100, "preference": required["nodeSelectorTerms"][0]}]
+    preference = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
+    cluster.api.create(manifests.workload("plain", pod={"containers": [manifests.container("4")]}))
+    cluster.api.create(
+        manifests.workload("prefers", pod={"tolerations": placement.tolerations, "affinity": preference})
+    )
+    time.sleep(2)
+    assert not cluster.nodes_of("big")
+    assert {pod.name.partition("-")[0]: pod.status.phase for pod in pods(cluster, ["default"])} == {
+        "plain": "Pending",
+        "prefers": "Running",
+    }
+    cluster.api.delete("Deployment", "default")
+    for pod in (placement.manifest(), {"tolerations": placement.tolerations, "affinity": placement.affinity}):
+        cluster.api.create(manifests.workload("chosen", pod=pod))
+        wait_for_nodes(cluster, "big", 1)
+        cluster.api.delete("Deployment", "default")
+        wait_for_nodes(cluster, "big", 0)
+
+    stack.destroy()
+    assert set(cluster.pools) == {"default-pool"}
+    cluster.wait_until_steady()
+    assert specs(cluster).keys() == before.keys()
+    assert selector_of(cluster, "kube-dns") == {"kubernetes.io/os": "linux"}
+
+
+def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(stack, google):
+    cluster = their_cluster(
+        google,
+        their_pool("main-pool", 1, 3),
+        their_pool("other", 1, 1),
+        addonsConfig={"gcpFilestoreCsiDriverConfig": {"enabled": True}},
+    )
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    unmovable = {
+        "elsewhere": (
+            {"pod": {"nodeSelector": {"cloud.google.com/gke-nodepool": "other"}}},
+            "placed elsewhere",
+        ),
+        "stored": ({"pod": {"volumes": [claim]}, "replicas": 0}, "bound to a volume"),
+        "paused": ({"paused": True, "replicas": 0}, "paused"),
+        "sick": ({"labels": {CRASHING_LABEL: "yes"}}, "already unhealthy"),
+        "recreated": ({"strategy": {"type": "Recreate"}}, "not updated by rolling"),
+        "by-hand": (
+            {"kind": "StatefulSet", "updateStrategy": {"type": "OnDelete"}},
+            "not updated by rolling",
+        ),
+    }
+    for name, (fields, _) in unmovable.items():
+        cluster.api.create(manifests.workload(name, "kube-system", **fields))
+    for name, labels in (("broad", {"app": "x"}), ("narrow", {"app": "x", "role": "y"}), ("steady", None)):
+        cluster.api.create(manifests.workload(name, "kube-system", labels=labels))
+    cluster.api.create(manifests.budget("theirs", {"role": "y"}))
+    adopt(stack, systemWorkloads={"timeoutMinutes": 0.1})
+    output = stack.up().output
+
+    for name, (_, reason) in unmovable.items():
+        assert re.search(f"kube-system/{name} is not pinned: it is {reason}", output)
+        assert not MAIN.items() <= workloads(cluster)[name].spec.template.spec.node_selector.items()
+    assert selector_of(cluster, "narrow") == MAIN
+    assert {len(budgets_on(cluster, pod)) for pod in pods(cluster)} == {1}
+
+    cluster.api.patch("Deployment", "kube-system", "steady", {"spec": {"paused": True}})
+    cluster.addon_manager.metrics_version = "v1.36.0"
+    cluster.addon_manager.extra += [manifests.workload("newcomer", "kube-system")]
+    cluster.api.create(manifests.budget("from-gke", {"k8s-app": "glbc"}))
+    dropped = {"spec": {"template": {"spec": {"nodeSelector": dict.fromkeys(MAIN)}}}}
+    cluster.api.patch("Deployment", "kube-system", "kube-dns", dropped)
+    (dns_budget,) = budgets_on(
+        cluster, next(pod for pod in pods(cluster) if pod.metadata.labels.get("k8s-app") == "kube-dns")
+    )
+    cluster.api.delete("PodDisruptionBudget", "kube-system", dns_budget)
+    moved = ("metrics-server-v1.36.0", "newcomer", "kube-dns")
+    wait_until(
+        lambda: all(name in workloads(cluster) and is_rolled_out(workloads(cluster)[name]) for name in moved),
+        "done",
+    )
+
+    assert changes(stack.preview()) == [
+        ("create", "zero/kube-system/deployment/metrics-server-v1.36.0"),
+        ("create", "zero/kube-system/deployment/newcomer"),
+        ("create", "zero/newcomer"),
+        ("delete", "zero/kube-system/deployment/metrics-server-v1.35.1"),
+        ("delete", "zero/l7-default-backend"),
+        ("replace", "zero/kube-dns"),
+        ("update", "zero/kube-system/deployment/kube-dns"),
+    ]
+    stack.up()
+    for name in (*moved, "steady"):
+        assert MAIN.items() <= selector_of(cluster, name).items()
+    assert {len(budgets_on(cluster, pod)) for pod in pods(cluster)} == {1}
+
+
+def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack, google):
+    cluster = their_cluster(
+        google,
+        their_pool("main-pool", 1, 1),
+        their_pool("tainted", 1, 3, taints=[("team", "ml", "NoSchedule")]),
+        their_pool("tiny", 0, 1, machine="e2-small"),
+    )
+    cluster.autoscaler.paused = True
+    big = {"containers": [manifests.container("1500m")], "tolerations": [{"operator": "Exists"}]}
+    cluster.api.create(manifests.workload("big-add-on", "kube-system", pod=big))
+    refusals = {
+        "main-poll": "existing.systemPool: the cluster has no pool main-poll. Did you mean main-pool?",
+        "tainted": "tainted is tainted team=ml:NoSchedule",
+        "tiny": "tiny is too small: 1 e2-small can hold 940m CPU",
+        "main-pool": "The system pool is too small, even at its maximum of 1 node",  # Only the live cluster shows it.
+    }
+    wait_until(
+        lambda: (
+            workloads(cluster).get("big-add-on") and workloads(cluster)["big-add-on"].status.ready_replicas
+        ),
+        "up",
+    )
+    for name, refusal in refusals.items():
+        adopt(stack, name)
+        result = stack.up(check=False)
+        assert result.status
+        assert refusal in result.output
+        assert "Traceback" not in result.output
+    assert {method for method, _ in cluster.traffic.calls} == {"GET"}
+    assert not cluster.snapshot().all(PodDisruptionBudget)
+
+
+def test_autopilot_is_refused_with_the_reason(stack, google):
+    their_cluster(google, enableAutopilot=True)
+    adopt(stack, None, pools={"db": {"machineType": "n2-highmem-4", "maxNodes": 1}})
+    result = stack.up(check=False)
+    assert "existing.cluster: this is an Autopilot cluster. Google manages its nodes" in result.output
+    assert "Traceback" not in result.output
+    assert len(google.log) == 1
+
+
+def test_an_api_server_in_trouble_is_named_and_never_plans_a_deletion(stack, google):
+    cluster = their_cluster(google, their_pool("main-pool", 1, 3))
+    adopt(
+        stack, systemWorkloads={"timeoutMinutes": 0.05, "exclude": ["k*-a*", "event-*", "l7-*", "metrics-*"]}
+    )
+    cluster.traffic.fault = Fault(403, method="PATCH", path="/apps/")
+    refused = stack.up(check=False)
+    assert "answered 403 to PATCH /apis/apps/v1/namespaces/kube-system/deployments/kube-dns" in refused.output
+    assert "Traceback" not in refused.output
+    cluster.traffic.fault = Fault(429, times=2)
+    stack.up()
+    assert MAIN.items() <= selector_of(cluster, "kube-dns").items()
+
+    faults = [
+        (Fault(), "Cannot reach the Kubernetes API"),
+        (Fault(delay=4), "too slow to answer"),
+        (Fault(401), "answered 401"),
+        (Fault(403, path="poddisruptionbudgets"), "answered 403"),
+    ]
+    for fault, cause in faults:
+        cluster.traffic.fault = fault
+        preview = stack.preview(check=False)
+        assert cause in messages(preview)
+        assert "Traceback" not in messages(preview)
+        assert not changes(preview)

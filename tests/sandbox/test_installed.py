@@ -1,0 +1,126 @@
+"""The installed package, from folders outside the checkout."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from components import __version__
+from components.kube.objects import Job
+from sandbox.box import CHECKOUT
+
+from .helpers import assert_protected, changes, selector_of, their_cluster, their_pool, wait_for_nodes
+from .installing import install
+from .recording import RECORDINGS, restore
+
+OWN_PROGRAM = (CHECKOUT / "examples/own-program/__main__.py").read_text()
+SEPARATE_COMPONENTS = """
+import pulumi, pulumi_gcp as gcp
+from gke_zero import SystemPool, SystemWorkloads, WorkloadPool
+
+theirs = gcp.Provider("theirs", project="my-project")
+platform = pulumi.ComponentResource("acme:index:Platform", "platform", None, pulumi.ResourceOptions(providers=[theirs]))
+first = gcp.projects.Service("first", service="a.googleapis.com", opts=pulumi.ResourceOptions(parent=platform))
+options = pulumi.ResourceOptions(parent=platform, protect=True, depends_on=[first])
+place = {"cluster": "prod", "location": "us-central1-a"}
+system = SystemPool("base", place, options)
+WorkloadPool("batch", {**place, "machine_type": "n2-standard-4", "max_nodes": 2}, options)
+pins = {"kubeconfig": open("their-kubeconfig").read(), "node_selector": system.node_selector}
+SystemWorkloads("pins", pins, options)
+"""
+SECOND_CLUSTER = """
+second = Cluster("web", {"location": "us-central1-a", "deletion_protection": False,
+                         "pools": {"gpu": {"machine_type": "g2-standard-4", "max_nodes": 1}}})
+"""
+
+
+def using(site, stack):
+    stack.environment = {**stack.environment, "PYTHONPATH": f"{site}:{stack.environment['PYTHONPATH']}"}
+    return stack
+
+
+def assert_complete(site):
+    assert {path.name for path in site.iterdir()} == {"bin", "gke_zero", f"gke_zero-{__version__}.dist-info"}
+    assert (site / "gke_zero" / "py.typed").exists()
+    run = {"cwd": site.parent, "env": {"PYTHONPATH": str(site)}, "text": True}
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import gke_zero; print(gke_zero.__file__)"], **run
+    )
+    assert where.startswith(str(site))
+    command = site / "bin" / "gke-zero"
+    assert subprocess.check_output([command, "--version"], **run) == f"gke-zero {__version__}\n"
+    report = json.loads(
+        subprocess.check_output([command, "check", "--json", CHECKOUT / "Pulumi.dev.yaml"], **run)
+    )
+    assert report["monthlyMax"] > report["monthlyMin"] > 0
+
+
+def test_from_a_wheel_a_program_makes_two_clusters_and_runs_a_job(sandbox, google, tmp_path):
+    site = install(tmp_path, through="wheel")
+    assert_complete(site)
+    stack = using(site, sandbox.stack(program=OWN_PROGRAM + SECOND_CLUSTER))
+    stack.up()
+
+    ml, web = sorted(google.clusters.values(), key=lambda cluster: cluster.state["name"])
+    (job,) = ml.api.items("Job")
+    assert job["status"]["succeeded"] == 1
+    assert job["spec"]["template"]["spec"]["nodeSelector"] == {"gke-zero/pool": "gpu"}
+    assert not web.snapshot().all(Job)
+    wait_for_nodes(ml, "gpu", 0)
+    for cluster in (ml, web):
+        assert_protected(cluster)
+    assert sum("/serviceAccounts/" in resource_id for resource_id in google.others) == 2
+
+
+def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_path):
+    site = install(tmp_path, through="git")
+    assert_complete(site)
+    account = "nodes@my-project.iam.gserviceaccount.com"
+    pool = their_pool("main-pool", 1, 3)
+    pool["nodeConfig"]["serviceAccount"] = account
+    cluster = their_cluster(google, pool)
+    stack = using(site, sandbox.stack(program=SEPARATE_COMPONENTS))
+    stack.file.write_text(stack.file.read_text().replace("my-project", "not-this-project"))
+    (stack.folder / "their-kubeconfig").write_text(google.kubeconfig.read_text())
+
+    assert ("create", "pins/kube-system/deployment/kube-dns") in changes(stack.preview())
+    stack.up()
+    assert_protected(cluster)
+    assert "a.googleapis.com" in google.log[1][1]
+    assert {pool.state["nodeConfig"]["serviceAccount"] for pool in cluster.pools.values()} == {account}
+    state = stack.state()
+    assert google.token not in json.dumps(state)
+    ours = [
+        each for each in state["deployment"]["resources"] if "acme:index:Platform$gke-zero" in each["urn"]
+    ]
+    protected = {each["type"].rpartition(":")[2] for each in ours if each.get("protect")}
+    assert protected == {"SystemPool", "WorkloadPool", "SystemWorkloads", "NodePool"}
+    assert all("::theirs::" in each["provider"] for each in ours if each["type"].startswith("gcp:"))
+
+    (stack.folder / "__main__.py").write_text(SEPARATE_COMPONENTS.replace('"pins"', '"renamed"'))
+    stack.pulumi("state", "unprotect", "--all", "--yes")
+    stack.up()
+    assert selector_of(cluster, "kube-dns")["gke-zero/pool"] == "system"
+    assert_protected(cluster)
+
+
+@pytest.mark.parametrize("recording", sorted(RECORDINGS.iterdir()), ids=lambda path: path.stem)
+def test_recorded_state_previews_unchanged_and_moves_to_the_installed_package(
+    stack, google, tmp_path, recording
+):
+    restore(json.loads(recording.read_text()), stack, google)
+    assert not changes(stack.preview())
+
+    program = stack.folder / "__main__.py"
+    program.write_text(program.read_text().replace("from components import", "from gke_zero import"))
+    (stack.folder / "components").rename(tmp_path / "no-longer-there")
+    using(install(tmp_path, through="wheel"), stack)
+    made, templates = len(google.log), [item["spec"] for item in google.cluster.api.items("Deployment")]
+    output = stack.up().output
+    assert "12 updated" in output
+    assert not any(word in output for word in (" created", " replaced", " deleted"))
+    assert len(google.log) == made
+    assert [item["spec"] for item in google.cluster.api.items("Deployment")] == templates
+    stack.destroy()
+    assert not google.clusters

@@ -34,7 +34,7 @@ bench: .venv/.installed
 	@$(BIN)/python -m benchmarks
 
 oldest: .venv/.installed
-	$(BIN)/python -m scripts.test_oldest
+	$(BIN)/python -m scripts.oldest
 
 generate: .venv/.installed
 	$(BIN)/python -m scripts.generate

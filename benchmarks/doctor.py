@@ -1,4 +1,4 @@
-"""`gke-zero doctor` against `json.load` of the same dump: python -m benchmarks.doctor
+"""`gke-zero doctor` against `json.load` of the same dump.
 
 The command is timed whole, start-up included. Of the baseline, only the call is timed. Times are
 CPU seconds, the least of several alternating runs. The larger dump needs about 2.5 GB of memory.
@@ -122,8 +122,3 @@ def _write(path: Path, batches: Iterator[list[Any]]) -> None:
             dump.write(opening + indented[1:-2].replace(b"\n", b"\n    "))
             opening = b","
         dump.write(b'\n    ],\n    "kind": "List"\n}\n')
-
-
-if __name__ == "__main__":
-    for what, ratio, goal in measure():
-        print(f"{ratio:6.2f}  {what}  (goal: {goal})")

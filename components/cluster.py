@@ -57,15 +57,11 @@ class Cluster(pulumi.ComponentResource):
         settings = first.settings
         if shutil.which(AUTH_PLUGIN) is None:
             with without_traceback():
-                raise InputError(
-                    f"{AUTH_PLUGIN} is not on PATH, and Kubernetes calls need it. {AUTH_PLUGIN_HINT}"
-                )
+                raise InputError(f"{AUTH_PLUGIN} is not on PATH, and Kubernetes calls need it. {AUTH_PLUGIN_HINT}")
         super().__init__("gke-zero:index:Cluster", name, None, opts)
 
         existing = settings.existing
-        found = (
-            look_up_cluster(existing.cluster, settings.location, settings.project, self) if existing else None
-        )
+        found = look_up_cluster(existing.cluster, settings.location, settings.project, self) if existing else None
         subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
         plan = pulumi.Output.all(known_or_none(found), known_or_none(subnet)).apply(
             lambda looked_up: self._report(self._plan(*looked_up) if any(looked_up) else first)
@@ -79,9 +75,7 @@ class Cluster(pulumi.ComponentResource):
             Access.from_provider
         )
         self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
-        self.kubeconfig = access.apply(
-            lambda known: gke_kubeconfig(known.context, known.host, known.ca_certificate)
-        )
+        self.kubeconfig = access.apply(lambda known: gke_kubeconfig(known.context, known.host, known.ca_certificate))
         self.connect = access.apply(lambda known: known.connect_command)
 
         def planned(label: str) -> PlannedPool:
@@ -95,14 +89,10 @@ class Cluster(pulumi.ComponentResource):
             )
 
         def child(*needs: pulumi.Resource | None) -> pulumi.ResourceOptions:
-            return pulumi.ResourceOptions(
-                parent=self, depends_on=[need for need in needs if need is not None]
-            )
+            return pulumi.ResourceOptions(parent=self, depends_on=[need for need in needs if need is not None])
 
         self.system_pool = (
-            SystemPool(f"{name}-{SYSTEM_POOL}", planned(SYSTEM_POOL), child(*ready))
-            if first.system_pool
-            else None
+            SystemPool(f"{name}-{SYSTEM_POOL}", planned(SYSTEM_POOL), child(*ready)) if first.system_pool else None
         )
         # GKE taints a GPU pool only if a pool without GPUs is already there.
         self.pools = {
@@ -116,9 +106,7 @@ class Cluster(pulumi.ComponentResource):
                 "kubeconfig": self.kubeconfig,
                 "node_selector": first.system_selector,
                 "max_nodes": plan.apply(lambda final: final.system_max_nodes),
-                "cluster_identifier": self.cluster.id
-                if self.cluster
-                else access.apply(lambda known: known.id),
+                "cluster_identifier": self.cluster.id if self.cluster else access.apply(lambda known: known.id),
             },
             # A zonal API server can restart as each pool is added.
             child(self.system_pool, *self.pools.values()),
@@ -177,13 +165,9 @@ class Cluster(pulumi.ComponentResource):
         """GKE's deletion protection refuses only once the pools are gone, and protected pools could never
         be replaced. `destroy` must delete this first, since it depends on everything."""
         pools = [pool for pool in (self.system_pool, *self.pools.values()) if pool]
-        everything = self.system_workloads.resources.apply(
-            lambda declared: [*pools, self.provider, *declared]
-        )
+        everything = self.system_workloads.resources.apply(lambda declared: [*pools, self.provider, *declared])
         options = pulumi.ResourceOptions(parent=self, protect=protected or None, depends_on=everything)
-        pulumi.ComponentResource(
-            "gke-zero:index:DeletionGuard", self._prefix, None, options
-        ).register_outputs({})
+        pulumi.ComponentResource("gke-zero:index:DeletionGuard", self._prefix, None, options).register_outputs({})
 
 
 def _fields_of(cluster: gcp.container.Cluster) -> pulumi.Output[dict[str, Any]]:

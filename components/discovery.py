@@ -73,9 +73,7 @@ def discover(
         pins = choose_pins(filter(wanted, workloads), nodes, selector)
         found.pins, found.warnings, found.refusal = pins.pins, pins.warnings, pins.refusal
         if pins.moves_pods and not pins.refusal:
-            found.refusal = lack_of_room(
-                pins.on_the_pool, survey.read_pool(client, nodes), selector, max_nodes
-            )
+            found.refusal = lack_of_room(pins.on_the_pool, survey.read_pool(client, nodes), selector, max_nodes)
     if settings.budget:
         namespace = survey.read_budgets_and_pods(client)
         in_kube_system = [each for each in workloads if each.metadata.namespace == SYSTEM_NAMESPACE]

@@ -41,8 +41,7 @@ def look_up_subnet(settings: ClusterSettings, parent: pulumi.Resource) -> pulumi
     found = gcp.compute.get_subnetwork_output(
         name=reference.apply(_last_part),
         region=region_of(settings.location),
-        project=settings.network.project
-        or reference.apply(lambda path: _project_in(path) or settings.project),
+        project=settings.network.project or reference.apply(lambda path: _project_in(path) or settings.project),
         opts=pulumi.InvokeOutputOptions(parent=parent),
     )
     return found.apply(

@@ -111,9 +111,7 @@ class WorkloadPool(_Pool):
             with without_traceback():
                 settings, first = plan(None)
             super().__init__("gke-zero:index:WorkloadPool", name, None, opts)
-            planned = self._on_its_own(
-                next(iter(first.planned)), settings, first, lambda found: plan(found)[1]
-            )
+            planned = self._on_its_own(next(iter(first.planned)), settings, first, lambda found: plan(found)[1])
         self.placement = Placement.of(planned.first.spec)
         self._make(name, planned)
 

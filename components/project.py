@@ -101,9 +101,7 @@ def make_network(
     return {"network": vpc.id, "subnetwork": subnet.id}, [nat]
 
 
-def _in_project(
-    project: pulumi.Input[str] | None, collection: str, name: pulumi.Input[str]
-) -> pulumi.Input[str]:
+def _in_project(project: pulumi.Input[str] | None, collection: str, name: pulumi.Input[str]) -> pulumi.Input[str]:
     if project is None:
         return name
     return pulumi.Output.all(project, name).apply(

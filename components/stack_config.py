@@ -27,7 +27,5 @@ def stack_settings() -> StackConfig:
         if (value := config.get_config(key)) != "":
             settings[name] = config_value(name, value)
         if config.is_config_secret(key):
-            pulumi.log.warn(
-                f"{plain(name)} is marked secret, but settings appear in previews and state as they are."
-            )
+            pulumi.log.warn(f"{plain(name)} is marked secret, but settings appear in previews and state as they are.")
     return settings

@@ -55,9 +55,7 @@ class SystemWorkloads(pulumi.ComponentResource):
         super().__init__("gke-zero:index:SystemWorkloads", name, None, opts)
         self._prefix, self._settings, self._own_cluster = name, settings, _cluster
         self._stack = f"{pulumi.get_project()}/{pulumi.get_stack()}"
-        self._pool_may_change = bool(opts and opts.depends_on) or isinstance(
-            settings.node_selector, pulumi.Output
-        )
+        self._pool_may_change = bool(opts and opts.depends_on) or isinstance(settings.node_selector, pulumi.Output)
         self._kubeconfig = pulumi.Output.from_input(settings.kubeconfig).apply(
             lambda text: pulumi.Output.secret(text) if may_hold_credential(text) else text
         )
@@ -99,20 +97,14 @@ class SystemWorkloads(pulumi.ComponentResource):
 
         with without_traceback():
             timeout = settings.timeout_minutes * 60
-            client = Client.from_kubeconfig(
-                kubeconfig, min(timeout, DEFAULT_PATIENCE_SECONDS) if preview else timeout
-            )
-            workloads = (
-                read_workloads(client, settings.namespaces) if preview else settle(client, settings, addons)
-            )
+            client = Client.from_kubeconfig(kubeconfig, min(timeout, DEFAULT_PATIENCE_SECONDS) if preview else timeout)
+            workloads = read_workloads(client, settings.namespaces) if preview else settle(client, settings, addons)
             found = discover(client, settings, workloads, selector or {}, max_nodes, is_ours)
             # This very update may add or enlarge the pool, so a preview cannot hold today's against it.
             if found.refusal and not (preview and (self._pool_may_change or not selector)):
                 raise ClusterError(f"{plain(found.refusal)} Nothing was patched.")
             if found.refusal and selector and POOL_LABEL not in selector:
-                found.warnings.append(
-                    f"Unless this update mends it, `up` will refuse to pin. {found.refusal}"
-                )
+                found.warnings.append(f"Unless this update mends it, `up` will refuse to pin. {found.refusal}")
             return found
 
     def _declare(self, found: Discovery, urn: str) -> list[pulumi.Resource]:

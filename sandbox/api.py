@@ -25,16 +25,12 @@ def path_of(kind: str, namespace: str | None = None, name: str | None = None) ->
 
 class Api:
     def __init__(self, port: int, token: str, trusted: ssl.SSLContext) -> None:
-        self.http = urllib3.HTTPSConnectionPool(
-            "127.0.0.1", port, ssl_context=trusted, maxsize=32, retries=False
-        )
+        self.http = urllib3.HTTPSConnectionPool("127.0.0.1", port, ssl_context=trusted, maxsize=32, retries=False)
         self.headers = {"Authorization": f"Bearer {token}"}
 
     def call(self, method: str, path: str, body: Json | None = None, media: str = "application/json") -> Json:
         headers = {**self.headers, "Content-Type": media}
-        response = self.http.request(
-            method, path, body=body and json.dumps(body), headers=headers, timeout=30
-        )
+        response = self.http.request(method, path, body=body and json.dumps(body), headers=headers, timeout=30)
         if response.status >= 300:
             raise ApiError(response.status, f"{method} {path}: {response.data.decode()[:600]}")
         answer: Json = msgspec.json.decode(response.data)
@@ -53,9 +49,7 @@ class Api:
         """As `kubectl apply` leaves it: keys that others added stay, and lists such as tolerations are reset."""
         metadata = manifest["metadata"]
         try:
-            return self.patch(
-                manifest["kind"], metadata.get("namespace"), metadata["name"], manifest, STRATEGIC
-            )
+            return self.patch(manifest["kind"], metadata.get("namespace"), metadata["name"], manifest, STRATEGIC)
         except ApiError as error:
             if error.status != 404:
                 raise
@@ -106,9 +100,7 @@ class Mirror:
         while not self._closed:
             # A watch starts by repeating every object, so a broken one can simply start again.
             with suppress(urllib3.exceptions.HTTPError, msgspec.DecodeError):
-                response = self._api.http.request(
-                    "GET", url, headers=self._api.headers, preload_content=False
-                )
+                response = self._api.http.request("GET", url, headers=self._api.headers, preload_content=False)
                 objects = self._objects[kind] = {}
                 for line in response:
                     event: Any = decoder.decode(line)

@@ -34,9 +34,7 @@ class Autoscaler:
 
     def grow(self, snapshot: Snapshot, pools: Sequence[NodePool]) -> bool:
         """Whether any pod is waiting for room that it is going to get."""
-        waiting = [
-            pod for pod in snapshot.pods if is_waiting(pod) and not pod.is_daemon and not is_expendable(pod)
-        ]
+        waiting = [pod for pod in snapshot.pods if is_waiting(pod) and not pod.is_daemon and not is_expendable(pod)]
         if self.paused or not waiting:
             return False
         scheduler, daemons = autoscalers_view(snapshot), daemon_pods(snapshot.all(DaemonSet))
@@ -51,9 +49,7 @@ class Autoscaler:
             moves = scheduler.place([pod]).moves
             if not moves and pod.condition("PodScheduled"):
                 templates = [Template(pool.node(g.zone or ""), g) for pool in pools for g in pool.groups()]
-                options = [
-                    option for option in options_for([pod], templates, scheduler, daemons)[0] if option.wakes
-                ]
+                options = [option for option in options_for([pod], templates, scheduler, daemons)[0] if option.wakes]
                 if options:
                     best = [o.template for o in options if o.template.pool == options[0].template.pool]
                     chosen = min(best, key=lambda template: template.group.size if template.group else 0)

@@ -13,13 +13,11 @@ from typing import Self
 
 from components.kube.kubeconfig import AUTH_PLUGIN
 
-from . import SandboxError, tools
+from . import CHECKOUT, SandboxError, tools
 from .gcp_plugin import PluginHost
 from .google import Google
 from .stacks import Stack
 from .strays import MARK, end_strays
-
-CHECKOUT = Path(__file__).parent.parent
 
 _PROGRAM = ("__main__.py", "Pulumi*.yaml", "requirements.txt", "stack.schema.json", "components", "examples")
 _OF_THE_USER = ("PULUMI_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "KUBE", "OTEL_", "PYTHON")
@@ -110,9 +108,7 @@ class Sandbox:
         path = os.pathsep.join([*map(str, ours), os.environ["PATH"]])
         # A plugin on PATH wins over an installed one, so this is the one that will answer.
         if shutil.which("pulumi-resource-gcp", path=path) != str(self.folder / "bin" / "pulumi-resource-gcp"):
-            raise SandboxError(
-                f"Programs in {self.folder} cannot run. Set TMPDIR to a folder where they can."
-            )
+            raise SandboxError(f"Programs in {self.folder} cannot run. Set TMPDIR to a folder where they can.")
         kept = {
             key: value
             for key, value in os.environ.items()

@@ -30,9 +30,7 @@ class Authority:
         self.file = folder / f"{name}-ca.pem"
         self.file.write_bytes(self.pem)
         key = new_key()
-        hosts = x509.SubjectAlternativeName(
-            [x509.DNSName("localhost"), x509.IPAddress(IPv4Address("127.0.0.1"))]
-        )
+        hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(IPv4Address("127.0.0.1"))])
         self.server_file = folder / f"{name}-server.pem"
         self.server_file.write_bytes(self._sign("localhost", key, hosts) + key_pem(key))
 

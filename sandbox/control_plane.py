@@ -16,9 +16,7 @@ from .certificates import Authority, key_pem, new_key
 from .processes import Child, free_ports, wait_until
 
 _CLUSTER_SCOPED = ("Node", "PersistentVolume")
-_CONTROLLERS = (
-    "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,persistentvolume-binder"
-)
+_CONTROLLERS = "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,persistentvolume-binder"
 _KEPT_NAMESPACES = ("default", "kube-system")
 
 

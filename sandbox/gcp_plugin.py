@@ -111,8 +111,7 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
             deleteBeforeReplace=kind in _AUTO_NAMED and not news.get(_DEFAULTED),
             hasDetailedDiff=True,
             detailedDiff={
-                path: kinds(kind=kinds.UPDATE_REPLACE if path in replacing else kinds.UPDATE)
-                for path in changed
+                path: kinds(kind=kinds.UPDATE_REPLACE if path in replacing else kinds.UPDATE) for path in changed
             },
         )
 
@@ -144,9 +143,7 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
         if state is None:
             return proto.ReadResponse()
         inputs = MessageToDict(request.inputs)
-        inputs |= {
-            key: state[key] for key in ("initialNodeCount", "autoscaling") if key in inputs and key in state
-        }
+        inputs |= {key: state[key] for key in ("initialNodeCount", "autoscaling") if key in inputs and key in state}
         return proto.ReadResponse(id=request.id, properties=_struct(state), inputs=_struct(inputs))
 
     @_reporting
@@ -209,9 +206,7 @@ def _replaces(kind: str, path: str) -> bool:
 
 
 def _overlaid(state: Json, inputs: Json) -> Json:
-    nested = {
-        key for key, value in inputs.items() if isinstance(value, dict) and isinstance(state.get(key), dict)
-    }
+    nested = {key for key, value in inputs.items() if isinstance(value, dict) and isinstance(state.get(key), dict)}
     return state | inputs | {key: _overlaid(state[key], inputs[key]) for key in nested}
 
 
@@ -221,8 +216,7 @@ def _as_lookup(value: Any, annotation: Any) -> Any:
         if isinstance(value, dict) and typing.get_args(annotation)[0] is str:
             return value
         return [
-            _as_lookup(item, typing.get_args(annotation)[0])
-            for item in (value if isinstance(value, list) else [value])
+            _as_lookup(item, typing.get_args(annotation)[0]) for item in (value if isinstance(value, list) else [value])
         ]
     if not _types.is_output_type(annotation):
         return value

@@ -74,9 +74,7 @@ class GkeCluster:
             "nodeLocations": [] if is_zone(location) else [f"{location}-{zone}" for zone in "abc"],
             **inputs,
             "masterVersion": VERSION,
-            "endpoint": f"127.0.0.1:{self._ip_endpoint.server_port}"
-            if self._ip_endpoint.is_open
-            else dns_name,
+            "endpoint": f"127.0.0.1:{self._ip_endpoint.server_port}" if self._ip_endpoint.is_open else dns_name,
             "masterAuth": {"clusterCaCertificate": self._certificate},
             "controlPlaneEndpointsConfig": {
                 **endpoints,
@@ -91,13 +89,9 @@ class GkeCluster:
         zones = list(ClusterFacts.from_provider(self.state).zones)
         state = {"project": self.state["project"], "nodeLocations": zones, **inputs}
         with self._changing_nodes:
-            pool = NodePool(
-                self.state["name"], state, any(not other.spec.gpu for other in self.pools.values())
-            )
+            pool = NodePool(self.state["name"], state, any(not other.spec.gpu for other in self.pools.values()))
             if pool.taints_gpus and (repeated := set(pool.spec.taints) & set(pool.spec.gke_taints())):
-                raise SandboxError(
-                    f"googleapi: Error 400: Found more than one taint with key {repeated.pop().key}"
-                )
+                raise SandboxError(f"googleapi: Error 400: Found more than one taint with key {repeated.pop().key}")
             self.pools[pool.name] = pool
             self.resize(pool, int(state.get("initialNodeCount") or 0))
         return pool
@@ -123,9 +117,7 @@ class GkeCluster:
                     pool.order(group.zone or "")
             pool.deliver(self.api)
             self.autoscaler.publish_status([*self.pools.values()])
-            self._wait_for(
-                lambda snapshot: set(pool.nodes) <= {n.name for n in snapshot.nodes}, "the nodes join"
-            )
+            self._wait_for(lambda snapshot: set(pool.nodes) <= {n.name for n in snapshot.nodes}, "the nodes join")
             self.addon_manager.reconcile(self.snapshot())
             self._wait_for(lambda snapshot: not any(map(is_starting, snapshot.nodes)), "the nodes start")
 
@@ -215,9 +207,7 @@ class GkeCluster:
 
         def evict_all() -> bool:
             pods: list[Pod] = self.snapshot().pods
-            left = [
-                pod for pod in pods if pod.spec.node_name == name and not (pod.is_daemon or pod.is_finished)
-            ]
+            left = [pod for pod in pods if pod.spec.node_name == name and not (pod.is_daemon or pod.is_finished)]
             for pod in left:
                 self.api.evict(pod.metadata.namespace, pod.name)
             return not left or self._stopping.is_set()

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from components.gke.access import Access
+from components.gke.ids import ID_FORMATS
 
 from . import SandboxError
 from .api import Json
@@ -17,13 +18,7 @@ from .gke_cluster import GkeCluster
 from .node_pools import NodePool
 
 _IDS = {
-    "Cluster": "projects/{project}/locations/{location}/clusters/{name}",
-    "NodePool": "projects/{project}/locations/{location}/clusters/{cluster}/nodePools/{name}",
-    "Network": "projects/{project}/global/networks/{name}",
-    "Subnetwork": "projects/{project}/regions/{region}/subnetworks/{name}",
-    "Router": "projects/{project}/regions/{region}/routers/{name}",
-    "RouterNat": "{project}/{region}/{router}/{name}",
-    "Account": "projects/{project}/serviceAccounts/{accountId}@{project}.iam.gserviceaccount.com",
+    **{token.rpartition(":")[2]: form for token, form in ID_FORMATS.items()},
     "IAMMember": "{project}/{role}/{member}",
     "Service": "{project}/{service}",
 }
@@ -55,9 +50,7 @@ class Google:
     def create(self, kind: str, inputs: Json) -> tuple[str, Json]:
         if kind not in _IDS:
             raise SandboxError(f"The sandbox has no stand-in for {kind}.")
-        resource_id = _IDS[kind].format_map(
-            {**inputs, "cluster": inputs.get("cluster", "").rpartition("/")[2]}
-        )
+        resource_id = _IDS[kind].format_map({**inputs, "cluster": inputs.get("cluster", "").rpartition("/")[2]})
         if kind not in _MADE_TWICE_HARMLESSLY and self.read(resource_id):
             raise SandboxError(f"googleapi: Error 409: Already exists: {resource_id}")
         if kind == "Cluster":
@@ -65,9 +58,7 @@ class Google:
         elif kind == "NodePool":
             self._cluster_of(resource_id).add_pool(inputs)
         else:
-            self.others[resource_id] = inputs | (
-                {"email": resource_id.split("/")[-1]} if kind == "Account" else {}
-            )
+            self.others[resource_id] = inputs | ({"email": resource_id.split("/")[-1]} if kind == "Account" else {})
         self._done("create", resource_id)
         return resource_id, self.read(resource_id) or {}
 
@@ -102,7 +93,7 @@ class Google:
 
     def describe_cluster(self, resource_id: str) -> Json:
         cluster = self._cluster_of(resource_id)
-        return {**cluster.state, "nodePools": [pool.state for pool in list(cluster.pools.values())]}
+        return {**cluster.state, "nodePools": [pool.described() for pool in list(cluster.pools.values())]}
 
     def reset(self) -> None:
         """An empty project again."""

@@ -70,8 +70,6 @@ class Kubelets:
         if any(pod.spec.node_name == node.name for pod in daemons) and all(
             pod.spec.node_name or pod.condition("PodScheduled") for pod in daemons
         ):
-            taints = [
-                msgspec.to_builtins(taint) for taint in node.spec.taints if taint.key != NOT_READY_TAINT
-            ]
+            taints = [msgspec.to_builtins(taint) for taint in node.spec.taints if taint.key != NOT_READY_TAINT]
             version = {"resourceVersion": node.metadata.resource_version}
             self._api.patch("Node", None, node.name, {"metadata": version, "spec": {"taints": taints}})

@@ -85,9 +85,7 @@ def system_workload(load: SystemWorkload, metrics_version: str) -> Json:
         spec = {}
     elif name == DNS:
         apart = {"labelSelector": {"matchLabels": labels}, "topologyKey": keys.HOSTNAME_LABEL}
-        preferred = {
-            "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]
-        }
+        preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]}
         pod["affinity"] = {"podAntiAffinity": preferred}
         spec["strategy"] = {"rollingUpdate": {"maxSurge": "10%", "maxUnavailable": 0}}
     elif name == METRICS_SERVER:

@@ -3,13 +3,13 @@
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import msgspec
 
 from components.autoscaler.limits import Group
 from components.autoscaler.templates import template_node
-from components.gke.labels import GKE_POOL_LABEL, GPU_TAINT
+from components.gke.labels import API_EFFECTS, GKE_POOL_LABEL, GPU_TAINT
 from components.gke.pools import PoolSpec
 from components.gke.provider_fields import field_at
 from components.kube.objects import Node, NodeSpec, Pod
@@ -43,10 +43,13 @@ class NodePool:
         drains = self.state.get("nodeDrainConfigs") or ()
         return any(drain.get("respectPdbDuringNodePoolDeletion") for drain in drains)
 
+    def described(self) -> Json:
+        """As a lookup gives it, with every taint under `effectiveTaints`."""
+        taints = [{**asdict(taint), "effect": API_EFFECTS[taint.effect]} for taint in self.spec.node_taints()]
+        return {**self.state, "nodeConfig": {**self.state["nodeConfig"], "taints": [], "effectiveTaints": taints}}
+
     def instance_group(self, zone: str) -> str:
-        return self._groups.setdefault(
-            zone, f"gke-{self.cluster[:15]}-{self.name[:16]}-{secrets.token_hex(4)}"
-        )
+        return self._groups.setdefault(zone, f"gke-{self.cluster[:15]}-{self.name[:16]}-{secrets.token_hex(4)}")
 
     def groups(self) -> list[Group]:
         """One for each zone. With total limits, each gets what the other zones leave."""

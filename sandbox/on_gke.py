@@ -14,8 +14,8 @@ from components.kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from components.planning.cost import node_monthly
 from components.planning.stack import plan_stack_file
 
-from . import SandboxError
-from .box import CHECKOUT, copy_program
+from . import CHECKOUT, SandboxError
+from .box import copy_program
 from .stacks import Stack
 from .story import POOL, Story
 
@@ -41,9 +41,7 @@ def try_on_gke(
     project: str, environment: Mapping[str, str], ask: Callable[[str], str] = input, pause: float = 10
 ) -> None:
     """The stack's state is in a scratch folder, which stays only if `destroy` fails."""
-    missing = [
-        f"{name}. {how}" for name, how in _NEEDS.items() if not shutil.which(name, path=environment["PATH"])
-    ]
+    missing = [f"{name}. {how}" for name, how in _NEEDS.items() if not shutil.which(name, path=environment["PATH"])]
     if missing:
         raise SandboxError("\n  ".join(["This needs:", *missing]))
     print(cost_notice(project))

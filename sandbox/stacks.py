@@ -91,9 +91,7 @@ class Stack:
                 child.process.wait(self.timeout / 4)
 
     @contextmanager
-    def _started(
-        self, command: tuple[str, ...], variables: Mapping[str, str]
-    ) -> Iterator[tuple[Child, str, str]]:
+    def _started(self, command: tuple[str, ...], variables: Mapping[str, str]) -> Iterator[tuple[Child, str, str]]:
         environment = {**self.environment, "PULUMI_STACK": self.name, **variables}
         with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
             child = self.running = Child(command, stdout, stderr, self.folder, environment)

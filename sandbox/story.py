@@ -38,9 +38,7 @@ class Story:
             self._step("pulumi destroy")
             self.stack.destroy()
             left = self.stack.state()["deployment"].get("resources") or []
-            self._tell(
-                f"{counted(len(left), 'resource')} left, after {time.monotonic() - self._started:.0f} s in all."
-            )
+            self._tell(f"{counted(len(left), 'resource')} left, after {time.monotonic() - self._started:.0f} s in all.")
 
     def _preview(self) -> None:
         self._step("pulumi preview")
@@ -49,9 +47,7 @@ class Story:
         for line in next(tables).strip().splitlines():
             self._tell(line)
         types = [step["urn"].split("::")[2] for step in preview["steps"]]
-        pins, budgets = (
-            sum(kind.endswith(end) for kind in types) for end in (":Pin", ":PodDisruptionBudget")
-        )
+        pins, budgets = (sum(kind.endswith(end) for kind in types) for end in (":Pin", ":PodDisruptionBudget"))
         self._tell(f"{len(types)} resources to create, among them {pins} pins and {budgets} budgets.")
 
     def _up(self) -> None:
@@ -64,28 +60,20 @@ class Story:
         deployments = self._get("deployments", "--namespace=kube-system")
         selectors = [each["spec"]["template"]["spec"].get("nodeSelector", {}) for each in deployments]
         pinned = sum(selector.get(POOL_LABEL) == SYSTEM_POOL for selector in selectors)
-        self._tell(
-            f"{pinned} of kube-system's {len(deployments)} Deployments are pinned. {self._nodes_line()}"
-        )
+        self._tell(f"{pinned} of kube-system's {len(deployments)} Deployments are pinned. {self._nodes_line()}")
 
     def _work(self) -> None:
         self._step(f"A job with the {POOL} pool's placement wakes it")
         self._submit("placed", self._placements[POOL])
-        self._until(
-            lambda: self._pod("placed").get("status", {}).get("phase") in ("Running", "Succeeded"), "it runs"
-        )
+        self._until(lambda: self._pod("placed").get("status", {}).get("phase") in ("Running", "Succeeded"), "it runs")
         self._tell(f"It runs on {self._pod('placed')['spec']['nodeName']}. {self._nodes_line()}")
 
         self._step("The same job without a placement wakes nothing")
         self._submit("unplaced", {})
-        self._until(
-            lambda: self._pod("unplaced").get("status", {}).get("conditions"), "the scheduler has seen it"
-        )
+        self._until(lambda: self._pod("unplaced").get("status", {}).get("conditions"), "the scheduler has seen it")
         time.sleep(self.pause * 10)
         pod = self._pod("unplaced")
-        if pod["spec"].get("nodeName") or any(
-            self._nodes()[name] > (name == POOL) for name in self._placements
-        ):
+        if pod["spec"].get("nodeName") or any(self._nodes()[name] > (name == POOL) for name in self._placements):
             raise SandboxError(f"A pod with no placement reached or woke a pool. {self._nodes_line()}")
         self._tell(f"It stays {pod['status']['phase']}: the pools that could hold it are tainted.")
         self._kubectl("delete", "job", "unplaced")

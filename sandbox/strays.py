@@ -14,10 +14,7 @@ def started_in(folder: Path) -> list[int]:
     found = []
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
-            if any(
-                entry == mark or entry.startswith(mark + b"/")
-                for entry in environment.read_bytes().split(b"\0")
-            ):
+            if any(entry == mark or entry.startswith(mark + b"/") for entry in environment.read_bytes().split(b"\0")):
                 found.append(int(environment.parent.name))
     return found
 

@@ -34,14 +34,11 @@ _BUILDS = {
     "pulumi-resource-kubernetes": (
         "kubernetes",
         ".",
-        "-X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version="
-        + _KUBERNETES_PROVIDER_VERSION,
+        "-X github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version=" + _KUBERNETES_PROVIDER_VERSION,
     ),
 }
 _SDK_SCRIPTS = ("python/cmd/pulumi-language-python-exec", "python/dist/pulumi-resource-pulumi-python")
-_GET_CONDA = (
-    "micromamba, to get Kubernetes and OpenTofu: https://mamba.readthedocs.io (mamba or conda also do)"
-)
+_GET_CONDA = "micromamba, to get Kubernetes and OpenTofu: https://mamba.readthedocs.io (mamba or conda also do)"
 _GET_PULUMI = "Pulumi, https://www.pulumi.com/docs/install, or else Go to build it: https://go.dev/dl"
 
 

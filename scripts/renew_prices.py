@@ -48,13 +48,9 @@ def build_table(price_list: dict[str, Any]) -> dict[str, Any]:
         "date": f"{datetime.fromtimestamp(price_list['about']['timestamp'], UTC):%Y-%m-%d}",
         "regions": regions,
         "unpriced": [
-            name
-            for name in machine_names()
-            if name not in priced and any(key in rates for key in rate_keys(name))
+            name for name in machine_names() if name not in priced and any(key in rates for key in rate_keys(name))
         ],
-        "disks": {
-            disk: [costs.get(region, {}).get("month") for region in regions] for disk, costs in disks.items()
-        },
+        "disks": {disk: [costs.get(region, {}).get("month") for region in regions] for disk, costs in disks.items()},
         "rates": rates,
     }
 
@@ -110,9 +106,7 @@ def _solve_for_ones(rows: list[Vector]) -> Vector:
             rest, recipe = _less(rest, share, axis), _less(recipe, share, axis_recipe)
         if _dot(rest, rest) > 1e-12 * _dot(column, column):
             basis.append((rest, recipe))
-    return [
-        sum(sum(axis) / _dot(axis, axis) * recipe[index] for axis, recipe in basis) for index in range(width)
-    ]
+    return [sum(sum(axis) / _dot(axis, axis) * recipe[index] for axis, recipe in basis) for index in range(width)]
 
 
 def _dot(left: Sequence[float], right: Sequence[float]) -> float:
@@ -129,11 +123,7 @@ def as_text(table: dict[str, Any]) -> str:
     def lines(entries: dict[str, Any], depth: int) -> str:
         rows = [
             f"{'  ' * depth}{json.dumps(key)}: "
-            + (
-                lines(value, depth + 1)
-                if isinstance(value, dict)
-                else json.dumps(value, separators=(",", ":"))
-            )
+            + (lines(value, depth + 1) if isinstance(value, dict) else json.dumps(value, separators=(",", ":")))
             for key, value in entries.items()
         ]
         return "{\n" + ",\n".join(rows) + f"\n{'  ' * (depth - 1)}}}"

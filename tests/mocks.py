@@ -45,9 +45,7 @@ class Run(pulumi.runtime.Mocks):
     result: object = None
 
     def new_resource(self, args):
-        self.resources.append(
-            Registered(args.typ, args.name, json.loads(json.dumps(args.inputs, default=str)))
-        )
+        self.resources.append(Registered(args.typ, args.name, json.loads(json.dumps(args.inputs, default=str))))
         state = {"name": f"{args.name}-1a2b3c4", "project": "my-project", **args.inputs}
         if "accountId" in state:
             state["email"] = f"{state['accountId']}@{state['project']}.iam.gserviceaccount.com"
@@ -60,9 +58,7 @@ class Run(pulumi.runtime.Mocks):
         return [resource for resource in self.resources if resource.type == type_]
 
     def pool(self, label):
-        return next(
-            pool for pool in self.of(POOL) if pool.inputs["nodeConfig"]["labels"]["gke-zero/pool"] == label
-        )
+        return next(pool for pool in self.of(POOL) if pool.inputs["nodeConfig"]["labels"]["gke-zero/pool"] == label)
 
 
 def run(program, *, auth_plugin="/bin/gke-gcloud-auth-plugin", stack="dev", **lookups):

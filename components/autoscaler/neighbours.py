@@ -24,9 +24,7 @@ _NOTHING = (Requirement("", "In"),)
 class Tally:
     """How many of certain pods run in each topology domain. With no key, a domain is one node."""
 
-    def __init__(
-        self, index: NodeIndex, key: str | None, counted: Callable[[], NodeSet] | None = None
-    ) -> None:
+    def __init__(self, index: NodeIndex, key: str | None, counted: Callable[[], NodeSet] | None = None) -> None:
         self._index, self._key, self._counted = index, key, counted
         self._counts: dict[str | int | None, int] = {}
         self.levels: dict[int, NodeSet] = defaultdict(int)

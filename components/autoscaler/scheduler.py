@@ -58,9 +58,7 @@ class _Trial:
 class Scheduler:
     """Nodes and the pods on them. Pods are told apart by identity, so names need not be unique."""
 
-    def __init__(
-        self, nodes: Iterable[Node], pods: Iterable[Pod] = (), snapshot: Snapshot | None = None
-    ) -> None:
+    def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod] = (), snapshot: Snapshot | None = None) -> None:
         """Unfinished pods take room on their nodes. `snapshot` gives volumes and namespaces."""
         self._snapshot = snapshot or Snapshot()
         self._index = NodeIndex()
@@ -147,16 +145,12 @@ class Scheduler:
         order = sorted(pods, key=self._size, reverse=True)
         with self._trial(gone, draining) as trial:
             moves, failed = self._pack(order, trial, roomiest)
-            packing = Packing(
-                moves, [self._explain(pod, trial) for pod in failed], self._short(failed, trial)
-            )
+            packing = Packing(moves, [self._explain(pod, trial) for pod in failed], self._short(failed, trial))
         if packing.fits:
             return packing
         # A choosy pod may have lost its only node to one that could have gone anywhere.
         with self._trial(gone, draining) as trial:
-            if not any(
-                self._open_to(pod, trial) & self._rooms().with_room(self.requests(pod)) for pod in failed
-            ):
+            if not any(self._open_to(pod, trial) & self._rooms().with_room(self.requests(pod)) for pod in failed):
                 return packing
             moves, failed = self._pack(failed + [pod for pod, _ in moves], trial, roomiest)
         return packing if failed else Packing(moves)
@@ -188,9 +182,7 @@ class Scheduler:
             for ties, earlier in reversed(trial.undo):
                 ties.move(earlier)
 
-    def _pack(
-        self, pods: list[Pod], trial: _Trial, roomiest: bool
-    ) -> tuple[list[tuple[Pod, str]], list[Pod]]:
+    def _pack(self, pods: list[Pod], trial: _Trial, roomiest: bool) -> tuple[list[tuple[Pod, str]], list[Pod]]:
         """The moves, and the pods left over."""
         moves = []
         while True:

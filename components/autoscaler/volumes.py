@@ -26,8 +26,7 @@ def volume_obstacles(pod: Pod, snapshot: Snapshot, index: NodeIndex) -> list[Obs
             found.append((Misfit(Rule.MISSING_CLAIM, name), EVERY_NODE))
         elif disk := snapshot.find(PersistentVolume, claim.spec.volume_name):
             found += [
-                (Misfit(Rule.VOLUME, str(selector)), ~index.selected_by(selector))
-                for selector in _selectors(disk)
+                (Misfit(Rule.VOLUME, str(selector)), ~index.selected_by(selector)) for selector in _selectors(disk)
             ]
     return found
 

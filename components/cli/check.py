@@ -18,9 +18,7 @@ def check(
         list[Path] | None,
         typer.Argument(metavar="[FILE]...", help="Stack files. Every Pulumi.*.yaml here when left out."),
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON: an object, or a list for several.")
-    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON: an object, or a list for several.")] = False,
 ) -> None:
     """Is this stack file valid, will the system pods fit, and what can it cost?
 

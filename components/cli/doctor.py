@@ -28,9 +28,7 @@ def doctor(
             help="Describe pools at zero: a stack file, or the JSON of `gcloud container node-pools list`.",
         ),
     ] = None,
-    context: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The kubeconfig context to use.")
-    ] = None,
+    context: Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig context to use.")] = None,
     kubeconfig: Annotated[str | None, typer.Option(metavar="FILE", help="The kubeconfig to use.")] = None,
     now: Annotated[
         str | None,
@@ -67,11 +65,7 @@ def doctor(
     described = doctor_input.read_pools(pools, files) if pools else []
     with doctor_input.collector_paused():
         snapshot, cluster = doctor_input.read_cluster(files, kubeconfig, context)
-        report = (
-            plan_removal(snapshot, nodes)
-            if nodes
-            else diagnose(snapshot, time, described, threshold, cluster)
-        )
+        report = plan_removal(snapshot, nodes) if nodes else diagnose(snapshot, time, described, threshold, cluster)
         if as_json:
             typer.echo(msgspec.json.format(msgspec.json.encode(report)))
         else:

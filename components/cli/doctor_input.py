@@ -27,9 +27,7 @@ MAX_POOLS_MIB = 16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def sort_words(
-    sources: Sequence[str], remove: Sequence[str], more: Sequence[str]
-) -> tuple[list[str], list[str]]:
+def sort_words(sources: Sequence[str], remove: Sequence[str], more: Sequence[str]) -> tuple[list[str], list[str]]:
     """The files and the nodes. Both options take several words, but Typer gives each only its first."""
     if more and not (sources or remove):
         raise InputError(f"{plain(more[0])}: put --from before a file, or --remove before a node.")

@@ -1,7 +1,7 @@
-"""`gke-zero recover`: the command that mends a stack after `pulumi up` was killed."""
+"""`gke-zero recover`: a stack's state, mended after `pulumi up` was killed."""
 
 import json
-import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -15,35 +15,30 @@ MAX_BYTES = 200 * 1024 * 1024
 def recover(
     file: Annotated[
         typer.FileBinaryRead,
-        typer.Argument(metavar="[FILE]", help="What `pulumi stack export` wrote, or - for stdin."),
+        typer.Argument(metavar="[FILE]", help="What `pulumi stack export` wrote.", show_default="standard input"),
     ] = "-",  # type: ignore[assignment]
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """What did a killed `pulumi up` leave behind, and which command adopts it?
+    """Print a stack's state with what a killed `pulumi up` was creating adopted into it.
+
+    Exits 1 if a resource is left pending. Run `pulumi refresh` afterwards.
 
     \b
     Example:
-      pulumi stack export | gke-zero recover
+      pulumi stack export > state.json
+      gke-zero recover state.json | pulumi stack import
     """
-    from ..planning.recovery import pending_creates, recovery_command
+    from ..planning import recovery
 
     source = plain(getattr(file, "name", "<stdin>"))
     content = b"" if file.isatty() else file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{source} is over {MAX_BYTES >> 20} MiB, the limit for a stack's state. Is it one?")
     try:
-        pending = pending_creates(json.loads(content)["deployment"])
+        mended = recovery.recover(json.loads(content))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{source} is not a stack's state. Run: pulumi stack export | gke-zero recover"
-        ) from None
-    command = recovery_command(pending) if pending else None
-    if as_json:
-        print(json.dumps({"pending": [vars(create) for create in pending], "command": command}, indent=2))
-    elif command:
-        for create in pending:
-            print(plain(f"# {'adopt' if create.id else 'forget'} {create.urn}"))
-        print(plain(shlex.join(command)))
-    else:
-        print("# Nothing was left half made. Run `pulumi up`.")
-    raise typer.Exit(1 if pending else 0)
+        raise InputError(f"{source} is not a stack's whole state. Give what `pulumi stack export` prints.") from None
+    notes = [f"Adopted {found}." for found in mended.adopted]
+    notes += [f"Left pending, as its id is unknown. Delete or import it yourself: {urn}" for urn in mended.unknown]
+    print("\n".join(map(plain, notes)) or "Nothing was left half made.", file=sys.stderr)
+    print(json.dumps(mended.state, indent=4))
+    raise typer.Exit(1 if mended.unknown else 0)

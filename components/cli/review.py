@@ -12,9 +12,7 @@ _PREVIEW_FAILED = 2
 
 
 def review(
-    file: Annotated[
-        str, typer.Argument(metavar="[FILE]", help="The preview. Standard input if left out, or -.")
-    ] = "-",
+    file: Annotated[str, typer.Argument(metavar="[FILE]", help="The preview. Standard input if left out, or -.")] = "-",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of Markdown.")] = False,
 ) -> None:
     """What will this preview disrupt, and cost? Prints Markdown for a pull request.
@@ -45,9 +43,7 @@ def _read(file: str) -> bytes:
 
     if file == "-":
         if sys.stdin.isatty():
-            raise InputError(
-                "Name a file, or pipe one in: pulumi preview --json --show-sames | gke-zero review"
-            )
+            raise InputError("Name a file, or pipe one in: pulumi preview --json --show-sames | gke-zero review")
         return sys.stdin.buffer.read(MAX_BYTES + 1)
     try:
         with Path(file).open("rb") as stream:

@@ -25,10 +25,7 @@ STATUS_COMMAND = f"kubectl -n {SYSTEM_NAMESPACE} get configmap {STATUS_CONFIG_MA
 
 def unread_kinds(snapshot: Snapshot) -> list[Gap]:
     """Each kind that was absent or forbidden, where some pod makes it matter."""
-    gaps = [
-        Gap(kind.__name__, f"No {kind.__name__}s were read, so {effect}.")
-        for kind, effect in _effects(snapshot)
-    ]
+    gaps = [Gap(kind.__name__, f"No {kind.__name__}s were read, so {effect}.") for kind, effect in _effects(snapshot)]
     gaps += [
         Gap(
             kind.__name__,
@@ -40,9 +37,7 @@ def unread_kinds(snapshot: Snapshot) -> list[Gap]:
     if snapshot.pods and all(pod.metadata.namespace != SYSTEM_NAMESPACE for pod in snapshot.pods):
         gaps.append(Gap("Pod", f"No pod is in {SYSTEM_NAMESPACE}. Without -A, a dump hides most pods."))
     if any(pod.spec.resource_claims for pod in snapshot.pods):
-        gaps.append(
-            Gap("ResourceClaim", "Device claims are not checked, so pods with one may fit fewer nodes.")
-        )
+        gaps.append(Gap("ResourceClaim", "Device claims are not checked, so pods with one may fit fewer nodes."))
     homes = {pod.spec.node_name for pod in snapshot.pods if pod.spec.node_name and not pod.is_finished}
     if absent := homes.difference(node.name for node in snapshot.nodes):
         nodes = counted(len(absent), "node")

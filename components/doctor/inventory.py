@@ -60,9 +60,7 @@ class Inventory:
         if self.nodes.get(keys.SYSTEM_POOL):
             return keys.SYSTEM_POOL
         system_pods = [
-            pod
-            for pod in self._snapshot.pods
-            if pod.metadata.namespace in SYSTEM_NAMESPACES and not pod.is_daemon
+            pod for pod in self._snapshot.pods if pod.metadata.namespace in SYSTEM_NAMESPACES and not pod.is_daemon
         ]
 
         def merit(name: str) -> tuple[object, ...]:

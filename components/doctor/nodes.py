@@ -33,9 +33,7 @@ def state_of(verdict: Verdict, system_pool: str | None) -> NodeState:
         return NodeState.STUCK if is_forgotten else NodeState.AT_MINIMUM
     if in_system_pool and not verdict.is_empty:
         homeless = (each.pod for each in verdict.blockers if each.no_room and each.pod)
-        if verdict.has(Reason.UTILIZATION) or any(
-            pod.metadata.namespace in SYSTEM_NAMESPACES for pod in homeless
-        ):
+        if verdict.has(Reason.UTILIZATION) or any(pod.metadata.namespace in SYSTEM_NAMESPACES for pod in homeless):
             return NodeState.SYSTEM
     return NodeState.STUCK
 

@@ -40,9 +40,7 @@ class _Answer(NamedTuple):
 def pending_entries(snapshot: Snapshot, inventory: Inventory, scheduler: Scheduler) -> list[PendingEntry]:
     waiting = [(pod, _likeness(pod)) for pod in snapshot.pods if is_waiting(pod)]
     models = {likeness: pod for pod, likeness in waiting}
-    answers = {
-        likeness: answer for likeness, pod in models.items() if (answer := _needs_no_pool(pod, scheduler))
-    }
+    answers = {likeness: answer for likeness, pod in models.items() if (answer := _needs_no_pool(pod, scheduler))}
     if rest := {likeness: pod for likeness, pod in models.items() if likeness not in answers}:
         daemons = daemon_pods(snapshot.all(DaemonSet))
         options = options_for(list(rest.values()), inventory.templates(scheduler), scheduler, daemons)

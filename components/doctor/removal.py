@@ -77,9 +77,7 @@ def _existing(snapshot: Snapshot, names: Iterable[str]) -> list[str]:
     for name in nodes:
         if snapshot.find(Node, name) is None:
             hint = did_you_mean(name, (node.name for node in snapshot.nodes))
-            raise InputError(
-                plain(f"--remove: there is no node {name}.{hint or ' See `kubectl get nodes`.'}")
-            )
+            raise InputError(plain(f"--remove: there is no node {name}.{hint or ' See `kubectl get nodes`.'}"))
     return nodes
 
 
@@ -137,9 +135,7 @@ def _refusals(pods: Iterable[Pod], budgets: Budgets) -> list[Remark]:
         if pod.status.phase == "Pending":
             continue
         if len(selecting) > 1:
-            refusals.append(
-                Remark(pod.key, pod.spec.node_name, f"It is under more than one budget: {names}.")
-            )
+            refusals.append(Remark(pod.key, pod.spec.node_name, f"It is under more than one budget: {names}."))
         elif selecting and selecting[0].status.disruptions_allowed < 1:
             refusals.append(Remark(pod.key, pod.spec.node_name, f"The budget {names} allows no disruption."))
     return refusals

@@ -45,9 +45,7 @@ def stack_file(
     name: ClusterName | None = None,
 ) -> str | None:
     """None unless pins or budgets would free one of the stuck nodes of something."""
-    holding = {
-        pod.metadata.namespace for verdict in stuck for pod in _curable(verdict, inventory.system_pool)
-    }
+    holding = {pod.metadata.namespace for verdict in stuck for pod in _curable(verdict, inventory.system_pool)}
     system_nodes = inventory.nodes[inventory.system_pool] if inventory.system_pool else []
     others = _add_ons(sorted(holding.difference(SYSTEM_NAMESPACES)), snapshot, system_nodes, scheduler)
     if holding.isdisjoint(SYSTEM_NAMESPACES) and not others:

@@ -27,9 +27,7 @@ class Access:
             or cluster["endpoint"] == dns_name
         )
         host, ca_certificate = (
-            (dns_name, None)
-            if by_dns
-            else (cluster["endpoint"], field_at(cluster, "masterAuth.clusterCaCertificate"))
+            (dns_name, None) if by_dns else (cluster["endpoint"], field_at(cluster, "masterAuth.clusterCaCertificate"))
         )
         return cls(cluster["name"], cluster["project"], cluster["location"], host, ca_certificate)
 
@@ -46,6 +44,4 @@ class Access:
     def connect_command(self) -> str:
         place = ["--location", self.location, "--project", self.project]
         endpoint = [] if self.ca_certificate else ["--dns-endpoint"]
-        return shlex.join(
-            ["gcloud", "container", "clusters", "get-credentials", self.name, *place, *endpoint]
-        )
+        return shlex.join(["gcloud", "container", "clusters", "get-credentials", self.name, *place, *endpoint])

@@ -39,17 +39,18 @@ class ClusterFacts:
             private_nodes=field_at(cluster, "privateClusterConfig.enablePrivateNodes") is True
             or (bool(pools) and all(private_pools)),
             max_pods=int(cluster.get("defaultMaxPodsPerNode") or DEFAULT_MAX_PODS),
-            node_account=next(
-                (account for account in accounts if account not in (None, "", "default")), None
-            ),
+            node_account=next((account for account in accounts if account not in (None, "", "default")), None),
             node_version=None if "masterVersion" in cluster else cluster.get("minMasterVersion"),
-            pools={
-                pool["name"]: PoolSpec.from_provider(
-                    {**pool, "location": location, "nodeLocations": pool.get("nodeLocations") or zones}
-                )
-                for pool in pools
-            },
+            pools={pool["name"]: _pool(pool, location, zones) for pool in pools},
         )
+
+
+def _pool(pool: Mapping[str, Any], location: str, zones: tuple[str, ...]) -> PoolSpec:
+    config = pool.get("nodeConfig") or {}
+    # A lookup lists under `taints` only those that the provider itself set, which is none.
+    config = {**config, "taints": config.get("effectiveTaints") or config.get("taints")}
+    place = {"location": location, "nodeLocations": pool.get("nodeLocations") or zones}
+    return PoolSpec.from_provider({**pool, **place, "nodeConfig": config})
 
 
 def _addons(cluster: Mapping[str, Any]) -> Addons:

@@ -77,9 +77,7 @@ _CUSTOM_LIMITS = {
     "n4a": _CustomLimits(range(1, 65), "1 to 64", 0.5, 8),
     "n4d": _CustomLimits(range(2, 97, 2), "an even number up to 96", 0.5, 8),
     "e2": _CustomLimits(range(2, 33, 2), "an even number up to 32", 0.5, 8, extendable=False),
-    "g2": _CustomLimits(
-        {4, 8, 12, 16, 24, 32, 48, 96}, "4, 8, 12, 16, 24, 32, 48 or 96", 3, 8, extendable=False
-    ),
+    "g2": _CustomLimits({4, 8, 12, 16, 24, 32, 48, 96}, "4, 8, 12, 16, 24, 32, 48 or 96", 3, 8, extendable=False),
 }
 _E2_MAX_MIB = 128 * 1024
 _E2_SHARED_MAX_MIB = {"micro": 2048, "small": 4096, "medium": 8192}

@@ -76,6 +76,4 @@ FIXED: dict[Kind, dict[str, str]] = {
 
 def owner(kind: Kind, path: str) -> str | None:
     """The setting that owns the field at this dotted path, or a block around it."""
-    return next(
-        (setting for owned, setting in OWNERS[kind].items() if f"{path}.".startswith(f"{owned}.")), None
-    )
+    return next((setting for owned, setting in OWNERS[kind].items() if f"{path}.".startswith(f"{owned}.")), None)

@@ -112,9 +112,7 @@ def node_agents(addons: Addons, nodes: int = 1, gpu: bool = False) -> list[Syste
         ("nvidia-gpu-device-plugin", 150, 80, gpu),
     ]
     return [
-        SystemWorkload(
-            name, cpu, memory, 1, "gmp-system" if name == "collector" else SYSTEM_NAMESPACE, "DaemonSet"
-        )
+        SystemWorkload(name, cpu, memory, 1, "gmp-system" if name == "collector" else SYSTEM_NAMESPACE, "DaemonSet")
         for name, cpu, memory, runs in agents
         if runs
     ]

@@ -75,9 +75,7 @@ class Client:
         """Takes the contents or a path, as Pulumi's Kubernetes provider does."""
         if "clusters" not in kubeconfig or not any(mark in kubeconfig for mark in "\n{"):
             return cls.from_file(kubeconfig, patience=patience)
-        return cls(
-            lambda into: load_kube_config_from_dict(yaml.safe_load(kubeconfig), None, into, False), patience
-        )
+        return cls(lambda into: load_kube_config_from_dict(yaml.safe_load(kubeconfig), None, into, False), patience)
 
     @property
     def server(self) -> str:

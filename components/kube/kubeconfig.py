@@ -6,8 +6,7 @@ import yaml
 
 AUTH_PLUGIN = "gke-gcloud-auth-plugin"
 AUTH_PLUGIN_HINT = (
-    f"Install it with `gcloud components install {AUTH_PLUGIN}`, "
-    f"or as the package google-cloud-cli-{AUTH_PLUGIN}."
+    f"Install it with `gcloud components install {AUTH_PLUGIN}`, or as the package google-cloud-cli-{AUTH_PLUGIN}."
 )
 _CREDENTIAL_FIELDS = ("token", "client-key-data", "password")
 

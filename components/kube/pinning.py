@@ -133,9 +133,7 @@ def _write(target: Target, wanted: Callable[[Workload], PinRecord | None]) -> No
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 raise
             if attempt == _CONFLICT_TRIES:
-                raise ClusterError(
-                    f"{error} Something else keeps changing {target}. Try again later."
-                ) from None
+                raise ClusterError(f"{error} Something else keeps changing {target}. Try again later.") from None
         time.sleep(0.1 * attempt)
 
 
@@ -181,11 +179,7 @@ def _rescue_pending_pods(target: Target, selector: Mapping[str, str]) -> None:
             return
         if workload.status.observed_generation < workload.metadata.generation:
             continue
-        stranded = [
-            pod
-            for pod in _unscheduled(target, workload)
-            if selector.items() <= pod.spec.node_selector.items()
-        ]
+        stranded = [pod for pod in _unscheduled(target, workload) if selector.items() <= pod.spec.node_selector.items()]
         if not stranded or selects(workload, selector):
             return
         for pod in stranded:

@@ -33,8 +33,7 @@ def amount(resource: str, quantity: Quantity) -> int:
     match = _QUANTITY.fullmatch(str(quantity))
     if not match or match[2] not in _SUFFIXES:
         raise InputError(
-            f"{quantity!r:.60} is not a quantity of {resource!r:.60}. "
-            "Write it as Kubernetes does, such as 250m or 2Gi."
+            f"{quantity!r:.60} is not a quantity of {resource!r:.60}. Write it as Kubernetes does, such as 250m or 2Gi."
         )
     return math.ceil(Fraction(match[1]) * _SUFFIXES[match[2]] * (1000 if resource == CPU else 1))
 

@@ -47,9 +47,7 @@ def choose_budgets(
         theirs = _selecting(foreign, workload, namespace.pods)
         if len(theirs) > 1:
             names = " and ".join(theirs)
-            choice.warnings.append(
-                f"{workload.key} is under the budgets {names}, so it cannot be evicted. Delete one."
-            )
+            choice.warnings.append(f"{workload.key} is under the budgets {names}, so it cannot be evicted. Delete one.")
         if theirs or labels in covered:
             continue
         if labels in uncountable:
@@ -59,9 +57,7 @@ def choose_budgets(
             continue
         covered.append(labels)
         name, selector = _selector(workload, [other for other in everyone if other != labels])
-        taken = {budget.name for budget in choice.budgets} | {
-            each.name for each in workloads if each is not workload
-        }
+        taken = {budget.name for budget in choice.budgets} | {each.name for each in workloads if each is not workload}
         unique = name if name not in taken else f"{workload.name}-{workload.kind.lower()}"
         choice.budgets.append(PlannedBudget(unique, selector))
     return choice
@@ -72,9 +68,7 @@ def _labels(workload: Workload) -> Labels:
 
 
 def _is_replicated(pod: Pod) -> bool:
-    return pod.is_finished or (
-        pod.controller is not None and pod.controller.kind in ("ReplicaSet", "StatefulSet")
-    )
+    return pod.is_finished or (pod.controller is not None and pod.controller.kind in ("ReplicaSet", "StatefulSet"))
 
 
 def _distinct(label_sets: Iterable[Labels]) -> list[Labels]:
@@ -101,11 +95,7 @@ def _selector(workload: Workload, others: Sequence[Labels]) -> tuple[str, LabelS
     unversioned = LabelSelector(
         {key: value for key, value in own.match_labels.items() if key != _VERSION}, own.match_expressions
     )
-    if (
-        _VERSION in own.match_labels
-        and unversioned.requirements()
-        and not any(map(unversioned.matches, others))
-    ):
+    if _VERSION in own.match_labels and unversioned.requirements() and not any(map(unversioned.matches, others)):
         return re.sub(r"-v[0-9][-0-9a-z.]*$", "", workload.name), unversioned
     for other in others:
         if own.matches(other):
@@ -113,7 +103,5 @@ def _selector(workload: Workload, others: Sequence[Labels]) -> tuple[str, LabelS
             if key in labels:
                 own = LabelSelector({**own.match_labels, key: labels[key]}, own.match_expressions)
             else:
-                own = LabelSelector(
-                    own.match_labels, (*own.match_expressions, Requirement(key, "DoesNotExist"))
-                )
+                own = LabelSelector(own.match_labels, (*own.match_expressions, Requirement(key, "DoesNotExist")))
     return workload.name, own

@@ -17,9 +17,7 @@ def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
     """All but the VPC and the node account, which are resources of their own."""
     calico = settings.network_policy == "calico"
     network, channel = settings.network, settings.release_channel
-    ranges = (
-        (POD_RANGE, SERVICE_RANGE) if network.name is None else (network.pod_range, network.service_range)
-    )
+    ranges = (POD_RANGE, SERVICE_RANGE) if network.name is None else (network.pod_range, network.service_range)
     ours = {
         "name": settings.name,
         "project": settings.project,
@@ -29,9 +27,7 @@ def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
         "resourceLabels": settings.resource_labels,
         "releaseChannel": {"channel": "UNSPECIFIED" if channel == "none" else channel.upper()},
         "minMasterVersion": settings.version,
-        "maintenancePolicy": {
-            "recurringWindow": _window(settings.maintenance) if settings.maintenance else None
-        },
+        "maintenancePolicy": {"recurringWindow": _window(settings.maintenance) if settings.maintenance else None},
         # GKE cannot make a cluster with no pool, so it makes one and the provider removes it.
         "removeDefaultNodePool": True,
         "initialNodeCount": 1,
@@ -70,9 +66,7 @@ def _authorized(settings: ClusterSettings) -> dict[str, Any] | None:
     if not settings.authorized_networks:
         return None
     return {
-        "cidrBlocks": [
-            {"cidrBlock": str(cidr)} for cidr in sorted(set(settings.authorized_networks), key=str)
-        ],
+        "cidrBlocks": [{"cidrBlock": str(cidr)} for cidr in sorted(set(settings.authorized_networks), key=str)],
         "gcpPublicCidrsAccessEnabled": False,  # Or every VM of every Google customer is authorized too.
     }
 

@@ -66,29 +66,19 @@ def cluster_problems(settings: ClusterSettings) -> Iterator[Problem]:
         )
 
 
-def cluster_warnings(
-    settings: ClusterSettings, inputs: Mapping[str, Any], most_nodes: int
-) -> Iterator[Problem]:
+def cluster_warnings(settings: ClusterSettings, inputs: Mapping[str, Any], most_nodes: int) -> Iterator[Problem]:
     region = region_of(settings.location)
     if region not in regions():
-        yield Problem(
-            ("location",), f"{region} is not in our table of regions.{did_you_mean(region, regions())}"
-        )
+        yield Problem(("location",), f"{region} is not in our table of regions.{did_you_mean(region, regions())}")
     if len(settings.pools) > _MOST_POOLS_ADVISED:
-        yield Problem(
-            ("pools",), f"Google advises under {_MOST_POOLS_ADVISED} pools: autoscaling slows past that."
-        )
+        yield Problem(("pools",), f"Google advises under {_MOST_POOLS_ADVISED} pools: autoscaling slows past that.")
     if most_nodes > _MOST_AUTOSCALED_NODES:
-        yield Problem(
-            ("pools",), f"{most_nodes:,} nodes in all is past the autoscaler's {_MOST_AUTOSCALED_NODES:,}."
-        )
+        yield Problem(("pools",), f"{most_nodes:,} nodes in all is past the autoscaler's {_MOST_AUTOSCALED_NODES:,}.")
     if any(IPv4Network(cidr).prefixlen == 0 for cidr in settings.authorized_networks):
         yield Problem(("authorizedNetworks",), "0.0.0.0/0 opens the IP endpoint to everyone. Remove it.")
     ip_endpoint_on = field_at(inputs, "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled") is True
     if ip_endpoint_on and "masterAuthorizedNetworksConfig" not in inputs:
-        yield Problem(
-            ("overrides",), "the IP endpoint is open to everyone. Limit it with authorizedNetworks."
-        )
+        yield Problem(("overrides",), "the IP endpoint is open to everyone. Limit it with authorizedNetworks.")
 
 
 def existing_problems(cluster: ClusterFacts) -> Iterator[Problem]:
@@ -100,9 +90,7 @@ def existing_problems(cluster: ClusterFacts) -> Iterator[Problem]:
         )
 
 
-def range_problems(
-    network: NetworkSettings, subnet: Subnet | None, pools: list[PoolPlan]
-) -> Iterator[Problem]:
+def range_problems(network: NetworkSettings, subnet: Subnet | None, pools: list[PoolPlan]) -> Iterator[Problem]:
     """Whether the ranges hold every pool at its maximum. Paths are from `network` down."""
     node_cidr: object = network.node_cidr
     pod_cidr: object = network.pod_cidr
@@ -117,9 +105,7 @@ def range_problems(
                 yield Problem((key,), f"the subnetwork has no secondary range {name}. It has: {has}.")
         node_cidr = subnet.node_cidr
         pod_cidr = subnet.ranges.get(network.pod_range) if isinstance(network.pod_range, str) else None
-    nodes = sum(
-        pool.spec.max_nodes for pool in pools if not field_at(pool.inputs, "networkConfig.subnetwork")
-    )
+    nodes = sum(pool.spec.max_nodes for pool in pools if not field_at(pool.inputs, "networkConfig.subnetwork"))
     # A node takes the smallest block that holds twice its pod limit.
     pod_addresses = sum(
         pool.spec.max_nodes << (2 * pool.spec.max_pods - 1).bit_length()
@@ -139,13 +125,9 @@ def range_problems(
 def _beside_existing(settings: ClusterSettings) -> Iterator[Problem]:
     for name in _OF_A_NEW_CLUSTER:
         if name in settings.model_fields_set:
-            yield Problem(
-                (to_camel(name),), "describes a new cluster, and an existing one is not changed. Remove it."
-            )
+            yield Problem((to_camel(name),), "describes a new cluster, and an existing one is not changed. Remove it.")
     if settings.existing and settings.existing.system_pool and "system_pool" in settings.model_fields_set:
-        yield Problem(
-            ("systemPool",), "would add a system pool, but existing.systemPool names one. Remove either."
-        )
+        yield Problem(("systemPool",), "would add a system pool, but existing.systemPool names one. Remove either.")
 
 
 def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
@@ -161,7 +143,5 @@ def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
         for first, second in combinations(_OF_OUR_VPC, 2):
             one, other = IPv4Network(getattr(network, first)), IPv4Network(getattr(network, second))
             if one.overlaps(other):
-                yield Problem(
-                    (to_camel(second),), f"{other} overlaps {to_camel(first)}, {one}. Move one of them."
-                )
+                yield Problem((to_camel(second),), f"{other} overlaps {to_camel(first)}, {one}. Move one of them.")
     yield from (Problem((to_camel(name),), fix) for name in misplaced if name in network.model_fields_set)

@@ -32,9 +32,7 @@ class NodePrice:
         return None if self.unknown else self.known
 
     def __add__(self, other: "NodePrice") -> "NodePrice":
-        return NodePrice(
-            self.known + other.known, self.unknown + other.unknown, self.estimates + other.estimates
-        )
+        return NodePrice(self.known + other.known, self.unknown + other.unknown, self.estimates + other.estimates)
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,7 @@ class Demand:
     @classmethod
     def of(cls, addons: Addons, pools: Iterable[PoolSpec], *, peak: bool) -> "Demand":
         counts = [(pool.max_nodes if peak else pool.min_nodes, _cores(pool)) for pool in pools]
-        return cls(
-            addons, sum(nodes for nodes, _ in counts), sum(nodes * cores for nodes, cores in counts), peak
-        )
+        return cls(addons, sum(nodes for nodes, _ in counts), sum(nodes * cores for nodes, cores in counts), peak)
 
     def on(self, system: PoolSpec, node: Allocatable, nodes: int) -> Load:
         cluster_nodes = self.nodes + nodes
@@ -94,18 +92,14 @@ def _pack(pods: list[tuple[SystemWorkload, int]], spare: tuple[int, ...]) -> int
         return None
     nodes: list[list[int]] = []
     sized = [((pod.cpu_milli, pod.memory_mib, 1), count) for pod, count in pods if count]
-    for request, count in sorted(
-        sized, key=lambda pod: -max(r / s for r, s in zip(pod[0], spare, strict=True))
-    ):
+    for request, count in sorted(sized, key=lambda pod: -max(r / s for r, s in zip(pod[0], spare, strict=True))):
         if any(asked > free for asked, free in zip(request, spare, strict=True)):
             return None
         index = 0
         while count:
             if index == len(nodes):
                 nodes.append(list(spare))
-            taken = min(
-                count, *(free // asked for free, asked in zip(nodes[index], request, strict=True) if asked)
-            )
+            taken = min(count, *(free // asked for free, asked in zip(nodes[index], request, strict=True) if asked))
             nodes[index] = [free - asked * taken for free, asked in zip(nodes[index], request, strict=True)]
             count, index = count - taken, index + 1
     return len(nodes)

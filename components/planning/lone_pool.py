@@ -12,9 +12,7 @@ def plan_workload_pool(name: str, args: WorkloadPoolArgs, found: ClusterFacts | 
     plan = _for_cluster(args.location, found)
     plan.add_workload_pool(name, args, ())
     if name == SYSTEM_POOL:
-        plan.problems.append(
-            Problem(("name",), "this is the system pool's name. Choose another, or use SystemPool.")
-        )
+        plan.problems.append(Problem(("name",), "this is the system pool's name. Choose another, or use SystemPool."))
     return plan
 
 

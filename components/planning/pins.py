@@ -43,9 +43,7 @@ class PinChoice:
 
 
 def is_excluded(namespace: str, name: str, patterns: Iterable[str]) -> bool:
-    return any(
-        fnmatchcase(f"{namespace}/{name}" if "/" in pattern else name, pattern) for pattern in patterns
-    )
+    return any(fnmatchcase(f"{namespace}/{name}" if "/" in pattern else name, pattern) for pattern in patterns)
 
 
 def in_waves(pins: Sequence[PlannedPin]) -> list[list[PlannedPin]]:
@@ -56,31 +54,23 @@ def in_waves(pins: Sequence[PlannedPin]) -> list[list[PlannedPin]]:
     return [*waves, dns] if dns else waves
 
 
-def choose_pins(
-    workloads: Iterable[Workload], nodes: Sequence[Node], selector: Mapping[str, str]
-) -> PinChoice:
+def choose_pins(workloads: Iterable[Workload], nodes: Sequence[Node], selector: Mapping[str, str]) -> PinChoice:
     """`nodes` are the system pool's. An empty `selector` is one that a preview does not know yet."""
     choice = PinChoice()
     shown = ",".join(f"{key}={value}" for key, value in selector.items())
     if not nodes:
-        choice.refusal = (
-            f"No node has the label {shown}. Check the system pool's name, and that it has a node."
-        )
+        choice.refusal = f"No node has the label {shown}. Check the system pool's name, and that it has a node."
     samples = [_fresh(node, index) for index, node in enumerate(nodes)]
     for workload in workloads:
         pin = PlannedPin(workload.kind, workload.metadata.namespace, workload.name)
         earlier = added_keys(workload)
         misfits = _misfits(workload, samples, selector)
-        if (workload.metadata.namespace, workload.name) == (SYSTEM_NAMESPACE, DNS) and (
-            taints := _taints(misfits)
-        ):
+        if (workload.metadata.namespace, workload.name) == (SYSTEM_NAMESPACE, DNS) and (taints := _taints(misfits)):
             choice.refusal = (
                 f"The system pool ({shown}) is tainted {taints}, which kube-dns does not tolerate, and GKE "
                 "reverts added tolerations. Remove the taint, or use another pool."
             )
-        is_on = (
-            selects(workload, selector) and earlier.keys() <= selector.keys() if selector else bool(earlier)
-        )
+        is_on = selects(workload, selector) and earlier.keys() <= selector.keys() if selector else bool(earlier)
         reason = None if is_on else _why_not_movable(workload, misfits, selector)
         # Its earlier pool may be what ails it, so moving on is the likelier cure.
         if reason is None or (earlier and reason.startswith(_UNHEALTHY)):
@@ -105,9 +95,7 @@ def lack_of_room(
     usable = [node for node in pool.nodes if not node.spec.unschedulable]
     staying = [pod for pod in pool.pods if not is_expendable(pod) and not _belongs(pod, workloads)]
     scheduler = Scheduler([_once_started(node) for node in usable], staying)
-    for index, node in enumerate(
-        islice(cycle(pool.nodes), max(0, min(most, _MOST_NODES_SIMULATED) - len(pool.nodes)))
-    ):
+    for index, node in enumerate(islice(cycle(pool.nodes), max(0, min(most, _MOST_NODES_SIMULATED) - len(pool.nodes)))):
         added = _fresh(node, index)
         scheduler.add_node(added)
         for pod in pool.pods:
@@ -156,16 +144,12 @@ def _taints(misfits: Iterable[Misfit]) -> str:
     return ", ".join(misfit.subject for misfit in misfits if misfit.rule is Rule.TAINT)
 
 
-def _why_not_movable(
-    workload: Workload, misfits: Sequence[Misfit], selector: Mapping[str, str]
-) -> str | None:
+def _why_not_movable(workload: Workload, misfits: Sequence[Misfit], selector: Mapping[str, str]) -> str | None:
     spec, pod = workload.spec, workload.spec.template.spec
     strategy = spec.strategy if isinstance(workload, Deployment) else spec.update_strategy
     own = _own_selector(workload)
     elsewhere = [
-        f"its nodeSelector needs {key}={own[key]}"
-        for key in selector
-        if own.get(key) not in (None, selector[key])
+        f"its nodeSelector needs {key}={own[key]}" for key in selector if own.get(key) not in (None, selector[key])
     ]
     elsewhere += [str(misfit) for misfit in misfits if misfit.rule in WISHES]
     elsewhere += [f"it names the node {pod.node_name}"] if pod.node_name else []
@@ -219,9 +203,7 @@ def _maximum_from_status(pool: Snapshot) -> int:
 def _too_small(packing: Packing, surging: Workload | None, nodes: int) -> str:
     first = packing.unplaced[0]
     reasons = "; ".join(map(str, first.misfits)) or "no node is open to it"
-    short = [
-        describe(resource, packing.short[resource]) for resource in (CPU, MEMORY) if resource in packing.short
-    ]
+    short = [describe(resource, packing.short[resource]) for resource in (CPU, MEMORY) if resource in packing.short]
     during = f" while {surging.name} rolls, which takes one more pod" if surging else ""
     return (
         f"The system pool is too small, even at its maximum of {counted(nodes, 'node')}: {first.pod.key} would "

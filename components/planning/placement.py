@@ -26,9 +26,7 @@ class Placement(Mapping[str, Any]):
     @property
     def affinity(self) -> dict[str, Any]:
         """In place of node_selector. It is required, since a mere preference wakes no pool."""
-        terms = [
-            {"key": key, "operator": "In", "values": [value]} for key, value in self.node_selector.items()
-        ]
+        terms = [{"key": key, "operator": "In", "values": [value]} for key, value in self.node_selector.items()]
         required = {"nodeSelectorTerms": [{"matchExpressions": terms}]}
         return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
 

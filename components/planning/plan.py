@@ -32,9 +32,7 @@ class PoolsPlan:
 
     def add_workload_pool(self, name: str, pool: PoolSettings, path: KeyPath) -> None:
         size = Size(pool.min_nodes, pool.max_nodes, pool.min_nodes)
-        self._add(
-            pool, plan_pool(name, pool, size, tuple(pool.zones or self.cluster.zones), self.cluster), path
-        )
+        self._add(pool, plan_pool(name, pool, size, tuple(pool.zones or self.cluster.zones), self.cluster), path)
 
     def add_system_pool(self, pool: SystemPoolSettings, others: Iterable[PoolSpec], path: KeyPath) -> None:
         """After the workload pools, which it is sized for."""
@@ -85,9 +83,7 @@ class Plan(PoolsPlan):
         """Of what this stack makes."""
         new = self.settings.existing is None
         specs = {name: plan.spec for name, plan in self.planned.items()}
-        return cluster_cost(
-            specs, region_of(self.location), fee=new, nat=new and self.settings.network.name is None
-        )
+        return cluster_cost(specs, region_of(self.location), fee=new, nat=new and self.settings.network.name is None)
 
     @property
     def over_budget(self) -> Problem | None:
@@ -108,9 +104,7 @@ class Plan(PoolsPlan):
         )
 
 
-def plan_cluster(
-    settings: ClusterSettings, found: ClusterFacts | None = None, subnet: Subnet | None = None
-) -> Plan:
+def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, subnet: Subnet | None = None) -> Plan:
     """`found` and `subnet` are what Google says of an existing cluster and of a given subnetwork."""
     inputs = {} if settings.existing else cluster_inputs(settings)
     facts = ClusterFacts.from_provider(inputs) if inputs else found or assumed_facts(settings.location)
@@ -132,9 +126,7 @@ def plan_cluster(
         others = [pool for name, pool in theirs.items() if name != plan.adopted_pool] + [*plan.pools.values()]
         plan.take_sizing(judge_existing_pool(plan.adopted_pool, found, others), ("existing", "systemPool"))
     if inputs:
-        plan.problems += under(
-            ("network",), range_problems(settings.network, subnet, [*plan.planned.values()])
-        )
+        plan.problems += under(("network",), range_problems(settings.network, subnet, [*plan.planned.values()]))
     plan.warnings += _warnings(plan, subnet)
     plan.not_checked += _not_checked(settings, found, subnet)
     return plan
@@ -152,23 +144,17 @@ def _warnings(plan: Plan, subnet: Subnet | None) -> Iterable[Problem]:
     if not settings.system_workloads.pin:
         for name, spec in plan.pools.items():
             if not spec.taints and not keeps_system_pods_off(spec):
-                message = (
-                    "with no taint and no pins, system pods will land here and keep nodes alive. Use either."
-                )
+                message = "with no taint and no pins, system pods will land here and keep nodes alive. Use either."
                 yield Problem(("pools", name, "taints"), message)
     if subnet and plan.cluster.private_nodes and not subnet.private_google_access:
         message = "Private Google Access is off, and private nodes need it to pull images. Turn it on."
         yield Problem(("network", "subnetwork"), message)
     unpriced: Mapping[str, str] = plan.cost.unknown
     if settings.max_monthly_cost and unpriced and not plan.over_budget:
-        yield Problem(
-            ("maxMonthlyCost",), f"cannot be enforced in full: {', '.join(unpriced)} has no known price."
-        )
+        yield Problem(("maxMonthlyCost",), f"cannot be enforced in full: {', '.join(unpriced)} has no known price.")
 
 
-def _not_checked(
-    settings: ClusterSettings, found: ClusterFacts | None, subnet: Subnet | None
-) -> Iterable[str]:
+def _not_checked(settings: ClusterSettings, found: ClusterFacts | None, subnet: Subnet | None) -> Iterable[str]:
     if settings.existing and found is None:
         yield "whether the existing cluster is Standard, and its zones, channel, add-ons, nodes and address ranges"
         if settings.existing.system_pool:

@@ -36,9 +36,7 @@ class PoolPlan:
     inputs: dict[str, Any]  # All but the cluster, its place and the default node account.
 
 
-def plan_pool(
-    name: str, pool: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts
-) -> PoolPlan:
+def plan_pool(name: str, pool: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts) -> PoolPlan:
     overrides, _ = checked_overrides("pool", pool.overrides)
     workload = pool if isinstance(pool, PoolSettings) else None
     version = pool.version or cluster.node_version
@@ -96,9 +94,7 @@ def _autoscaling(pool: AnyPool, size: Size, zone_count: int) -> dict[str, Any]:
     }
 
 
-def _node_config(
-    name: str, pool: AnyPool, cluster: ClusterFacts, overrides: dict[str, Any]
-) -> dict[str, Any]:
+def _node_config(name: str, pool: AnyPool, cluster: ClusterFacts, overrides: dict[str, Any]) -> dict[str, Any]:
     workload = pool if isinstance(pool, PoolSettings) else None
     return {
         "machineType": pool.machine_type,

@@ -46,11 +46,7 @@ def pool_problems(pool: AnyPool, plan: PoolPlan, location: str, cluster: Cluster
         *_upgrade_problems(pool, plan, cluster),
         *_taint_problems(plan.spec),
         *_disk_problems(pool, plan, shape),
-        *(
-            _gpu_problems(pool, shape)
-            if isinstance(pool, PoolSettings)
-            else _unfit_for_system(pool, plan, cluster)
-        ),
+        *(_gpu_problems(pool, shape) if isinstance(pool, PoolSettings) else _unfit_for_system(pool, plan, cluster)),
     ]
 
 
@@ -69,9 +65,7 @@ def pool_warnings(pool: AnyPool, plan: PoolPlan, cluster: ClusterFacts) -> Itera
             f"GKE's own pods fill a {pool.machine_type}, so no pod can wake it. Use a larger type.",
         )
     if spec.version and "-gke." not in spec.version:
-        yield Problem(
-            ("version",), f"{spec.version} is partial, which shows as a change for ever. Give it in full."
-        )
+        yield Problem(("version",), f"{spec.version} is partial, which shows as a change for ever. Give it in full.")
     if spec.min_nodes and not plan.inputs["initialNodeCount"]:
         yield Problem(
             ("minNodes",),
@@ -80,9 +74,7 @@ def pool_warnings(pool: AnyPool, plan: PoolPlan, cluster: ClusterFacts) -> Itera
         )
     if isinstance(pool, SystemPoolSettings):
         if spec.spot:
-            yield Problem(
-                ("spot",), "Google can take Spot nodes at any time, and DNS goes with them. Remove it."
-            )
+            yield Problem(("spot",), "Google can take Spot nodes at any time, and DNS goes with them. Remove it.")
     elif spec.taints and not keeps_system_pods_off(spec):
         yield Problem(
             ("taints",),
@@ -105,9 +97,7 @@ def zone_problems(zones: list[str] | None, location: str) -> Iterator[Problem]:
 def _limit_problems(pool: AnyPool, plan: PoolPlan) -> Iterator[Problem]:
     spec = plan.spec
     if pool.min_nodes and pool.max_nodes and pool.min_nodes > pool.max_nodes:
-        yield Problem(
-            ("minNodes",), f"{pool.min_nodes} is above maxNodes, {pool.max_nodes}. Lower it, or raise that."
-        )
+        yield Problem(("minNodes",), f"{pool.min_nodes} is above maxNodes, {pool.max_nodes}. Lower it, or raise that.")
     most = _MOST_NODES_IN_A_ZONE * (len(spec.zones) or ZONES_IN_A_REGION)
     if spec.max_nodes > most:
         yield Problem(
@@ -118,9 +108,7 @@ def _limit_problems(pool: AnyPool, plan: PoolPlan) -> Iterator[Problem]:
     if problem := custom_shape_problem(pool.machine_type):
         yield Problem(("machineType",), problem)
     if (length := sum(len(key) + len(value) for key, value in spec.labels.items())) > _MOST_LABEL_CHARACTERS:
-        yield Problem(
-            ("labels",), f"{length:,} characters in all, and GKE takes {_MOST_LABEL_CHARACTERS:,}. Cut some."
-        )
+        yield Problem(("labels",), f"{length:,} characters in all, and GKE takes {_MOST_LABEL_CHARACTERS:,}. Cut some.")
     if "maxPodsPerNode" in plan.inputs and spec.max_pods not in _POD_LIMITS:
         yield Problem(
             ("overrides", "maxPodsPerNode"),
@@ -190,15 +178,9 @@ def _disk_problems(pool: AnyPool, plan: PoolPlan, shape: Machine | None) -> Iter
         default = hardware.default_disk_type(shape.name)
         yield Problem(("diskType",), f"{shape.name} cannot boot from {pool.disk_type}. Use {default}.")
     built_in = hardware.built_in_local_ssds(shape)
-    if (
-        pool.local_ssds
-        and not hardware.attaches_local_ssds(shape)
-        and built_in not in (None, pool.local_ssds)
-    ):
+    if pool.local_ssds and not hardware.attaches_local_ssds(shape) and built_in not in (None, pool.local_ssds):
         has = f"comes with exactly {built_in}" if built_in else "takes none"
-        yield Problem(
-            ("localSsds",), f"{shape.name} {has}. Remove the setting, or use a type such as n2-standard-4."
-        )
+        yield Problem(("localSsds",), f"{shape.name} {has}. Remove the setting, or use a type such as n2-standard-4.")
 
 
 def _gpu_problems(pool: PoolSettings, shape: Machine | None) -> Iterator[Problem]:
@@ -226,11 +208,7 @@ def _attached_gpu_problems(shape: Machine, gpu_type: str, count: int) -> Iterato
     most_vcpus = hardware.ATTACHED_GPUS.get(model, {})
     if shape.family != "n1" or not most_vcpus:
         other = hardware.smallest_with_gpu(model)
-        fix = (
-            f"Use a machine type such as {other}."
-            if other
-            else f"N1 takes {', '.join(hardware.ATTACHED_GPUS)}."
-        )
+        fix = f"Use a machine type such as {other}." if other else f"N1 takes {', '.join(hardware.ATTACHED_GPUS)}."
         yield Problem(("gpu", "type"), f"{shape.name} cannot take {gpu_type}. {fix}")
     elif count not in most_vcpus:
         yield Problem(("gpu", "count"), f"{count} is not offered. Use {' or '.join(map(str, most_vcpus))}.")

@@ -1,54 +1,54 @@
-"""What to tell Pulumi about resources that it was creating when it was killed.
+"""Mends the state of a stack whose `pulumi up` was killed.
 
-Google goes on to finish them. Pulumi has forgotten them, and an auto-named one would be made twice.
+Google goes on to finish what Pulumi was creating. Pulumi has no id for it, so the next `up` would make an
+auto-named resource a second time. `pulumi refresh --import-pending-creates` does not adopt it either.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-# Pins, budgets, grants and APIs are missing here because making them again is harmless.
-_ID_FORMATS = {
-    "gcp:container/cluster:Cluster": "projects/{project}/locations/{location}/clusters/{name}",
-    "gcp:container/nodePool:NodePool": "projects/{project}/locations/{location}/clusters/{cluster}/nodePools/{name}",
-    "gcp:compute/network:Network": "projects/{project}/global/networks/{name}",
-    "gcp:compute/subnetwork:Subnetwork": "projects/{project}/regions/{region}/subnetworks/{name}",
-    "gcp:compute/router:Router": "projects/{project}/regions/{region}/routers/{name}",
-    "gcp:compute/routerNat:RouterNat": "{project}/{region}/{router}/{name}",
-    "gcp:serviceaccount/account:Account": (
-        "projects/{project}/serviceAccounts/{accountId}@{project}.iam.gserviceaccount.com"
-    ),
-}
+from ..gke.ids import ID_FORMATS, resource_id
+
+_PIN = "pulumi-python:dynamic/gke-zero:Pin"
+_MADE_TWICE_HARMLESSLY = (
+    _PIN,
+    "kubernetes:policy/v1:PodDisruptionBudget",
+    "gcp:projects/service:Service",
+    "gcp:projects/iAMMember:IAMMember",
+)
 
 
-@dataclass(frozen=True)
-class PendingCreate:
-    urn: str
-    id: str | None  # None where there is nothing to adopt, or we cannot tell its id.
+@dataclass
+class Recovery:
+    state: dict[str, Any]
+    adopted: list[str] = field(default_factory=list)  # Ids. A refresh drops any that Google never began.
+    unknown: list[str] = field(default_factory=list)  # URNs that stay pending, as we cannot tell their ids.
 
 
-def pending_creates(deployment: Mapping[str, Any]) -> list[PendingCreate]:
-    """From the `deployment` of `pulumi stack export`."""
-    providers = {f"{state['urn']}::{state.get('id')}": state for state in deployment.get("resources") or ()}
-    return [
-        PendingCreate(operation["resource"]["urn"], _id(operation["resource"], providers))
-        for operation in deployment.get("pending_operations") or ()
-        if operation["type"] == "creating"
-    ]
-
-
-def recovery_command(pending: list[PendingCreate]) -> list[str]:
-    """The refresh adopts each one that Google finished, and drops each one that it never began."""
-    adopted = [value for create in pending if create.id for value in (create.urn, create.id)]
-    flags = [word for value in adopted for word in ("--import-pending-creates", value)]
-    return ["pulumi", "refresh", "--yes", *flags, "--clear-pending-creates"]
-
-
-def _id(resource: Mapping[str, Any], providers: Mapping[str, Any]) -> str | None:
-    provider = providers.get(resource.get("provider", ""), {})
-    inputs = {"project": (provider.get("inputs") or {}).get("project"), **(resource.get("inputs") or {})}
-    names = {key: value.rpartition("/")[2] for key, value in inputs.items() if isinstance(value, str)}
-    try:
-        return _ID_FORMATS[resource["type"]].format_map(names)
-    except KeyError:
-        return None
+def recover(exported: Mapping[str, Any]) -> Recovery:
+    """From what `pulumi stack export` prints, to what `pulumi stack import` reads."""
+    deployment = exported["deployment"]
+    resources = list(deployment.get("resources") or ())
+    providers = {f"{each['urn']}::{each.get('id')}": each for each in resources}
+    still_pending: list[Any] = []
+    mended = {**deployment, "resources": resources, "pending_operations": still_pending}
+    recovery = Recovery({**exported, "deployment": mended})
+    for operation in deployment.get("pending_operations") or ():
+        resource = operation["resource"]
+        # An update or a deletion is of a resource that the state still holds.
+        if operation["type"] != "creating" or resource["type"] in _MADE_TWICE_HARMLESSLY:
+            continue
+        provider_inputs = providers.get(resource.get("provider"), {}).get("inputs") or {}
+        fields = {"project": provider_inputs.get("project"), **(resource.get("inputs") or {})}
+        fields.pop("__defaults", None)
+        found = resource_id(resource["type"], fields) if resource["type"] in ID_FORMATS else None
+        if found is None:
+            still_pending.append(operation)
+            recovery.unknown.append(resource["urn"])
+            continue
+        # Half of a replacement is deleted, and the old resource stays until the next `up` starts afresh.
+        is_replacement = any(each["urn"] == resource["urn"] for each in resources)
+        resources.append({**resource, "id": found, "outputs": fields, **({"delete": True} if is_replacement else {})})
+        recovery.adopted.append(found)
+    return recovery

@@ -12,6 +12,17 @@ from .plan import Plan, PoolsPlan, plan_cluster
 
 Planned = TypeVar("Planned", bound=PoolsPlan)
 
+# For the rules about a setting, the others that they read: beside it, or at the top level.
+_JUDGED_WITH = {
+    "zones": ("location",),
+    "version": ("releaseChannel",),
+    "minnodes": ("maxNodes",),
+    "maxnodes": ("zones",),
+    "gpu": ("gpu", "machineType"),
+    "network": ("network",),
+    "maintenance": ("maintenance",),
+}
+
 
 def checked_plan(
     model: type[Model],
@@ -42,16 +53,14 @@ def plan_stack_file(path: Path) -> Plan:
 
 def _follows_from(problem: Problem, earlier: Sequence[Problem]) -> bool:
     """Rules ran on what was left of wrong settings, so some findings are only echoes of those."""
-    leans_on = {
-        "zones": "location",
-        "version": "releaseChannel",
-        "minNodes": "maxNodes",
-        "maxNodes": "zones",
-        "gpu": "machineType",
-        "network": "network",
-    }
-    wrong_keys = {str(key).replace("_", "").lower() for other in earlier for key in other.path}
-    return any(
-        problem.path[: len(other.path)] == other.path or other.path[: len(problem.path)] == problem.path
-        for other in earlier
-    ) or any(leans_on.get(str(key), "").lower() in wrong_keys for key in problem.path if key in leans_on)
+    path = _spelt_alike(problem.path)
+    causes = [path]
+    for depth, key in enumerate(path):
+        for other in _spelt_alike(_JUDGED_WITH.get(key, ())):
+            causes += [(*path[:depth], other), (other,)]
+    wrong = [_spelt_alike(other.path) for other in earlier]
+    return any(cause[: len(each)] == each[: len(cause)] for cause in causes for each in wrong)
+
+
+def _spelt_alike(path: KeyPath) -> tuple[str, ...]:
+    return tuple(str(key).replace("_", "").lower() for key in path)

@@ -84,9 +84,7 @@ def _pool_row(plan: Plan, spec: PoolSpec) -> tuple[str, ...]:
     # Rounded down, so that a pod that asks for what is shown fits.
     gets = f"{room[0] // 100 / 10:g} CPU, {room[1] * 10 // 1024 / 10:g} GiB" if room else "unknown"
     if spec.gpu:
-        gets += (
-            f", {spec.gpu.count:g} {spec.gpu.type.rpartition('nvidia-')[2].removeprefix('tesla-').upper()}"
-        )
+        gets += f", {spec.gpu.count:g} {spec.gpu.type.rpartition('nvidia-')[2].removeprefix('tesla-').upper()}"
     return (
         spec.name,
         spec.machine_type + (" Spot" if spec.spot else ""),

@@ -95,17 +95,13 @@ def _judge(pool: PoolSpec, idle: Demand, peak: Demand, *, chosen_minimum: bool) 
     at_minimum = idle.on(pool, node, max(pool.min_nodes, 1))
     for_idle = idle.fewest_nodes(pool, node, at_minimum.nodes)
     for_peak = peak.fewest_nodes(pool, node, at_minimum.nodes)
-    sizing = Sizing(
-        idle.on(pool, node, min(for_idle or 1, most)), peak.on(pool, node, min(for_peak or most, most))
-    )
+    sizing = Sizing(idle.on(pool, node, min(for_idle or 1, most)), peak.on(pool, node, min(for_peak or most, most)))
 
     def shortfall(key: str, load: Load, when: str, enough: int | None) -> Problem:
         fix = f"Use {counted(enough, 'node')} or {_LARGER}." if enough else f"Use {_LARGER}."
         if load.has_room:
             need = f"calico-typha needs {counted(load.nodes_for_host_ports, 'node')} {when}, one for each pod"
-            return Problem(
-                (key,), f"{need}, and this is {load.nodes}. Use {enough or load.nodes_for_host_ports}."
-            )
+            return Problem((key,), f"{need}, and this is {load.nodes}. Use {enough or load.nodes_for_host_ports}.")
         return Problem(
             (key if enough else "machineType",),
             f"{load.nodes} {pool.machine_type} can hold {load.offered.cpu_milli:,}m CPU and "

@@ -21,9 +21,7 @@ _WORKED_OUT_FROM = {
     "autoscaling.locationPolicy": ("nodeConfig.spot", "nodeConfig.reservationAffinity", *_SHORT_LIVED),
     "controlPlaneEndpointsConfig.ipEndpointsConfig": ("masterAuthorizedNetworksConfig.cidrBlocks",),
     "management.autoUpgrade": ("version",),
-    "masterAuthorizedNetworksConfig.gcpPublicCidrsAccessEnabled": (
-        "masterAuthorizedNetworksConfig.cidrBlocks",
-    ),
+    "masterAuthorizedNetworksConfig.gcpPublicCidrsAccessEnabled": ("masterAuthorizedNetworksConfig.cidrBlocks",),
     "nodeConfig.diskType": ("nodeConfig.machineType",),
     "nodeConfig.ephemeralStorageLocalSsdConfig": ("nodeConfig.machineType",),
     "nodeConfig.guestAccelerators": ("nodeConfig.machineType",),
@@ -55,10 +53,7 @@ def changed_fields(step: Step) -> list[FieldChange]:
         return edits
     # A field that differs though its input does not has drifted, or is a secret.
     drifted = [
-        change
-        for path in reported
-        if not any(edit.touches(path) for edit in edits)
-        for change in _drift(step, path)
+        change for path in reported if not any(edit.touches(path) for edit in edits) for change in _drift(step, path)
     ]
     return [edit for edit in edits if any(map(edit.touches, reported))] + drifted
 
@@ -69,9 +64,7 @@ def replacing_fields(step: Step) -> list[FieldChange]:
     blamed = marked or _paths(step.replace_reasons)
     changed = changed_fields(step)
     suspects = [change for change in changed if any(map(change.touches, blamed))]
-    forcing = [
-        change for change in suspects or changed if effect(kind_of(step), change.name) is Effect.REPLACE
-    ]
+    forcing = [change for change in suspects or changed if effect(kind_of(step), change.name) is Effect.REPLACE]
     # A replacement of an auto-named resource always gets a new name.
     return [change for change in forcing or suspects if change.path != ("name",) or ("name",) in blamed]
 

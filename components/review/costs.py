@@ -33,9 +33,7 @@ class CostLine:
 
     @property
     def changes(self) -> bool:
-        return any(
-            amount is None or abs(amount) >= 0.005 for amount in (self.change.minimum, self.change.maximum)
-        )
+        return any(amount is None or abs(amount) >= 0.005 for amount in (self.change.minimum, self.change.maximum))
 
 
 @dataclass(frozen=True)

@@ -85,9 +85,7 @@ def _cost_blocks(costs: Costs) -> Iterator[str]:
         for line in costs.lines
         if line.changes
     ]
-    header = (
-        "| | Idle, before | after | change | Full, before | after | change |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    header = "| | Idle, before | after | change | Full, before | after | change |\n|---|--:|--:|--:|--:|--:|--:|"
     totals = _row("**Whole stack**", costs.before, costs.after, costs.change)
     yield "\n".join([header, totals, *([_fitted(rows)] if rows else [])])
     if not costs.totals_shown:

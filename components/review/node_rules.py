@@ -65,9 +65,7 @@ def _pool_replaced(step: Step, preview: Preview, change: Change) -> Change:
     if new_clusters and not (own_fields and own_fields == fields):
         # The cluster's new name is a consequence. What the reviewer can undo is its cause.
         why = causes(step, own_fields) or causes(new_clusters[0], replacing_fields(new_clusters[0]))
-        return replace(
-            change, kind=ChangeKind.POOL_REPLACED, consequence="is replaced with its cluster.", causes=why
-        )
+        return replace(change, kind=ChangeKind.POOL_REPLACED, consequence="is replaced with its cluster.", causes=why)
     consequence = "is replaced: every node is deleted and its pods are evicted."
     name = step.old.inputs.get("name")
     if name and name == step.new.inputs.get("name") and not is_opaque(name):
@@ -75,9 +73,7 @@ def _pool_replaced(step: Step, preview: Preview, change: Change) -> Change:
     elif change.name == SYSTEM_POOL and step.is_ours:
         consequence += " DNS and the other system pods move to the new pool, which is made first."
     consequence += "" if fields else _NO_FIELD_FORCES_IT
-    return replace(
-        change, kind=ChangeKind.POOL_REPLACED, consequence=consequence, causes=causes(step, fields)
-    )
+    return replace(change, kind=ChangeKind.POOL_REPLACED, consequence=consequence, causes=causes(step, fields))
 
 
 def _by_verdict(step: Step, change: Change, fields: list[FieldChange]) -> Iterator[Change]:

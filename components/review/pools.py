@@ -74,9 +74,7 @@ def _seen(inputs: dict[str, Any]) -> SeenPool:
     return SeenPool(
         spec=spec,
         region=region_of(inputs["location"]) if inputs["location"] else None,
-        size_known=known(*_COUNT_FIELDS)
-        and (totals or known("nodeLocations"))
-        and (spec.autoscales or fixed_size),
+        size_known=known(*_COUNT_FIELDS) and (totals or known("nodeLocations")) and (spec.autoscales or fixed_size),
         hardware_known=known(*(f"nodeConfig.{field}" for field in _PRICE_FIELDS)),
     )
 
@@ -86,9 +84,7 @@ def _inline_pools(step: Step, state: State, preview: Preview) -> list[dict[str, 
     default_pool = {key: cluster.get(key) for key in ("initialNodeCount", "nodeConfig")}
     keeps_default = cluster.get("initialNodeCount") and not cluster.get("removeDefaultNodePool")
     declared = cluster.get("nodePools") or ([default_pool] if keeps_default else [])
-    location = _location(
-        cluster.get("location"), step.old.outputs.get("location"), *_default_locations(preview)
-    )
+    location = _location(cluster.get("location"), step.old.outputs.get("location"), *_default_locations(preview))
     entries = declared if isinstance(declared, list) else [declared]
     # An unknown entry is a pool of unknown size.
     pools = [{"autoscaling": entry} if is_opaque(entry) else entry for entry in entries]

@@ -171,9 +171,7 @@ def read_preview(data: bytes, source: str) -> Preview:
         config=digest.config,
         errors=errors,
         warnings=[
-            each.message
-            for each in digest.diagnostics
-            if each.severity == "warning" and "gke-zero:index:" in each.urn
+            each.message for each in digest.diagnostics if each.severity == "warning" and "gke-zero:index:" in each.urn
         ],
         shows_everything=sames >= digest.change_summary.get("same", 0),
     )

@@ -60,9 +60,7 @@ def _judge_other(step: Step) -> Change:
         consequence = f"{done} Nodes that use it lose their connections."
         return Change(ChangeKind.NETWORK_INTERRUPTED, step.urn, noun, step.name, consequence, (cause,))
     if step.old.inputs.get("secondaryIpRanges") != step.new.inputs.get("secondaryIpRanges"):
-        consequence = (
-            "gets another pod or Service range, which Google refuses while a cluster uses the old one."
-        )
+        consequence = "gets another pod or Service range, which Google refuses while a cluster uses the old one."
         return Change(ChangeKind.NETWORK_INTERRUPTED, step.urn, noun, step.name, consequence, (cause,))
     return Change(ChangeKind.HARMLESS, step.urn, noun, step.name, done)
 
@@ -80,9 +78,7 @@ def _judge_pin(step: Step, preview: Preview) -> Change:
     setting = Cause("systemWorkloads", "")
     cluster_action = _cluster_action(step, preview)
     if cluster_action in ("create", "replace", "delete"):
-        return harmless(
-            "goes with its cluster." if step.action == "delete" else "is pinned in the new cluster."
-        )
+        return harmless("goes with its cluster." if step.action == "delete" else "is pinned in the new cluster.")
     if step.action == "create":
         return restart("is pinned to the system pool, so its pods restart.", setting)
     if step.action == "delete":

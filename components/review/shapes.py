@@ -34,8 +34,7 @@ def _misshapen(value: Any, shape: Any, path: Path) -> Path | None:
         if not isinstance(value, dict) or any(value.get(key) is None for key in required):
             return path
         children = [
-            (entry, "string" if shape == "map" else shape.get(key), (*path, key))
-            for key, entry in value.items()
+            (entry, "string" if shape == "map" else shape.get(key), (*path, key)) for key, entry in value.items()
         ]
     elif shape in ("integer", "number"):
         return None if isinstance(value, int | float) and abs(value) < _LARGEST_NUMBER else path

@@ -59,11 +59,7 @@ def readable(value: Any) -> Any:
     """Without the fields that are unknown or secret, and without any list that holds one."""
     if not isinstance(value, dict):
         return value
-    return {
-        key: readable(entry)
-        for key, entry in value.items()
-        if isinstance(entry, dict) or not holds_opaque(entry)
-    }
+    return {key: readable(entry) for key, entry in value.items() if isinstance(entry, dict) or not holds_opaque(entry)}
 
 
 def value_at(value: Any, path: Path) -> Any:

@@ -44,15 +44,11 @@ class GpuSettings(Settings):
     count: v.Count | None = Field(
         default=None, ge=1, description="GPUs on each node. The built-in number, or 1, when left out."
     )
-    driver: Literal["default", "latest", "none"] = Field(
-        default="default", description="Which driver GKE installs."
-    )
+    driver: Literal["default", "latest", "none"] = Field(default="default", description="Which driver GKE installs.")
     shared_clients: v.Count | None = Field(
         default=None, ge=2, le=48, description="How many containers may time-share each GPU."
     )
-    partition_size: v.Word | None = Field(
-        default=None, description="Multi-instance GPU partitions, such as `1g.5gb`."
-    )
+    partition_size: v.Word | None = Field(default=None, description="Multi-instance GPU partitions, such as `1g.5gb`.")
 
 
 class NodeSettings(Settings):
@@ -78,19 +74,14 @@ class NodeSettings(Settings):
     local_ssds: v.Count = Field(
         default=0, ge=0, le=32, description="375 GiB local SSDs on each node, used as ephemeral storage."
     )
-    image_streaming: bool = Field(
-        default=False, description="Start containers before their image has arrived."
-    )
+    image_streaming: bool = Field(default=False, description="Start containers before their image has arrived.")
     labels: v.NodeLabels = Field(default={}, description="Kubernetes labels, beside `gke-zero/pool`.")
     resource_labels: v.ResourceLabels = Field(default={}, description="Google Cloud labels on the VMs.")
     version: v.Version | None = Field(
         default=None,
-        description="Node version; the cluster's when left out. Turns auto-upgrade off. Needs "
-        "`releaseChannel: none`.",
+        description="Node version; the cluster's when left out. Turns auto-upgrade off. Needs `releaseChannel: none`.",
     )
-    reservation: v.Word | None = Field(
-        default=None, description="`any`, or the name of a reservation to use."
-    )
+    reservation: v.Word | None = Field(default=None, description="`any`, or the name of a reservation to use.")
     node_service_account: v.ServiceAccount | None = Field(
         default=None, description="The nodes' account, where it differs from the cluster's."
     )
@@ -154,9 +145,7 @@ class SystemWorkloadsSettings(Settings):
 
 
 class NetworkSettings(Settings):
-    name: v.ResourceName | None = Field(
-        default=None, description="A VPC that you have. Otherwise one is made."
-    )
+    name: v.ResourceName | None = Field(default=None, description="A VPC that you have. Otherwise one is made.")
     subnetwork: v.ResourceName | None = Field(default=None, description="Its subnetwork for the nodes.")
     project: v.ResourceName | None = Field(default=None, description="The host project of a shared VPC.")
     pod_range: v.ResourceName | None = Field(
@@ -175,9 +164,7 @@ class MaintenanceSettings(Settings):
         description="Days of the week.",
     )
     start: v.Clock = Field(description="When the window opens, in UTC.")
-    hours: v.Count = Field(
-        default=8, ge=4, le=24, description="Its length. GKE needs 48 hours in any 32 days."
-    )
+    hours: v.Count = Field(default=8, ge=4, le=24, description="Its length. GKE needs 48 hours in any 32 days.")
 
 
 class ExistingSettings(Settings):
@@ -189,9 +176,7 @@ class ExistingSettings(Settings):
 
 class ClusterSettings(Settings):
     location: v.Location = Field(description="A zone for a zonal cluster, or a region for a regional one.")
-    name: v.ClusterName | None = Field(
-        default=None, description="The cluster's name; auto-named when left out."
-    )
+    name: v.ClusterName | None = Field(default=None, description="The cluster's name; auto-named when left out.")
     project: v.ResourceName | None = Field(default=None, description="When left out, `gcp:project`.")
     zones: v.Zones | None = Field(default=None, min_length=1, description="The pools' default zones.")
     release_channel: Literal["rapid", "regular", "stable", "extended", "none"] = Field(
@@ -220,15 +205,11 @@ class ClusterSettings(Settings):
     max_monthly_cost: v.Amount | None = Field(
         default=None, gt=0, description="Fail the preview if a month with every pool full costs more dollars."
     )
-    system_pool: SystemPoolSettings = Field(
-        default_factory=SystemPoolSettings, description="The system pool."
-    )
+    system_pool: SystemPoolSettings = Field(default_factory=SystemPoolSettings, description="The system pool.")
     system_workloads: SystemWorkloadsSettings = Field(
         default_factory=SystemWorkloadsSettings, description="Pins and budgets."
     )
-    existing: ExistingSettings | None = Field(
-        default=None, description="Add to a cluster that you already have."
-    )
+    existing: ExistingSettings | None = Field(default=None, description="Add to a cluster that you already have.")
     pools: dict[v.PoolName, PoolSettings] = Field(default={}, description="Workload pools, by name.")
     overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.Cluster`.")
 

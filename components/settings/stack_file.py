@@ -53,19 +53,17 @@ class StackFile:
 def read_stack_file(path: Path) -> StackFile:
     document, places = _load(path)
     if "runtime" in document:
-        raise InputError(
-            f"{plain(path)} describes the project. Give a stack's file, such as Pulumi.dev.yaml."
-        )
+        raise InputError(f"{plain(path)} describes the project. Give a stack's file, such as Pulumi.dev.yaml.")
     config = document.get("config") or {}
     if not isinstance(config, dict) or (not config and _setting_names(document)):
-        raise InputError(
-            f"{plain(path)}:1: the settings belong in a mapping under `config:`. Indent them there."
-        )
+        raise InputError(f"{plain(path)}:1: the settings belong in a mapping under `config:`. Indent them there.")
     stack = StackFile(path, places={(): places.get(("config",), f"{plain(path)}:1")})
     beside = [file for name in ("Pulumi.yaml", "Pulumi.yml") if (file := path.with_name(name)).is_file()]
     project, project_places = _load(beside[0]) if beside else ({}, {})
     name = str(project.get("name") or _likeliest_project(config))
-    for key, declared in (project.get("config") or {}).items():
+    if not isinstance(defaults := project.get("config") or {}, dict):
+        raise InputError(f"{project_places['config',]}: `config` must be a mapping of keys to their defaults.")
+    for key, declared in defaults.items():
         default = declared.get("value", declared.get("default")) if isinstance(declared, dict) else declared
         if default is not None:
             _take(stack, name, key, default, project_places)
@@ -73,9 +71,7 @@ def read_stack_file(path: Path) -> StackFile:
     for key, value in config.items():
         setting = _take(stack, name, key, value, places)
         if setting and taken.setdefault(setting, key) != key:
-            raise InputError(
-                f"{places['config', key]}: {plain(key)} repeats {plain(taken[setting])}. Remove one."
-            )
+            raise InputError(f"{places['config', key]}: {plain(key)} repeats {plain(taken[setting])}. Remove one.")
     if not stack.settings and (other := _likeliest_project(config)) not in (name, ""):
         raise InputError(
             f"{plain(path)}: the keys start with {plain(other)}:, but {plain(beside[0])} names the project "
@@ -103,9 +99,7 @@ def _take(stack: StackFile, project: str, key: str, value: Any, places: Mapping[
     value = _without_secrets(config_value(setting, value), setting, stack.unread)
     if value is not _ENCRYPTED:
         stack.settings[setting] = value
-    stack.places |= {
-        (setting, *path[2:]): place for path, place in places.items() if path[:2] == ("config", key)
-    }
+    stack.places |= {(setting, *path[2:]): place for path, place in places.items() if path[:2] == ("config", key)}
     return setting
 
 
@@ -141,20 +135,14 @@ def _load(path: Path) -> tuple[dict[str, Any], dict[KeyPath, str]]:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise InputError(
-                f"{shown} is over {MAX_BYTES // 1024} KiB, the limit for a stack file. Is it one?"
-            )
+            raise InputError(f"{shown} is over {MAX_BYTES // 1024} KiB, the limit for a stack file. Is it one?")
         root = yaml.compose(content, yaml.SafeLoader)
         document, places = _construct(root, shown) if root else ({}, {})
     except OSError as error:
         raise InputError(f"{shown}: {error.strerror}. Give the path of a stack file.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        fix = (
-            "Indent with spaces, not tabs"
-            if "'\\t'" in str(error.problem)
-            else "Check its indents and quotes"
-        )
+        fix = "Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else "Check its indents and quotes"
         raise InputError(f"{shown}:{line}: not valid YAML: {plain(error.problem)}. {fix}.") from None
     except yaml.YAMLError:
         raise InputError(f"{shown} is not text in a Unicode encoding. Save it as UTF-8.") from None
@@ -184,9 +172,7 @@ def _construct(root: yaml.Node, file: str) -> tuple[Any, dict[KeyPath, str]]:
             if not isinstance(key, str):
                 raise InputError(f"{place}: a key must be text. Is a template's {{{{ }}}} left unfilled?")
             if key in own:
-                raise InputError(
-                    f"{place}: {plain(key)} is already set at {places[(*path, key)]}. Remove one."
-                )
+                raise InputError(f"{place}: {plain(key)} is already set at {places[(*path, key)]}. Remove one.")
             if key == "<<":
                 for base in value_node.value if isinstance(value_node, yaml.SequenceNode) else [value_node]:
                     if not isinstance(base, yaml.MappingNode):

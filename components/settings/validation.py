@@ -119,11 +119,7 @@ def _message(model: type[Settings], error: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         return _unknown_setting(_model_at(model, path[:-1]), str(path[-1]))
     if kind == "missing":
-        return (
-            f"missing. Add it, such as {name}: {_EXAMPLES[name]}."
-            if name in _EXAMPLES
-            else "missing. Add it."
-        )
+        return f"missing. Add it, such as {name}: {_EXAMPLES[name]}." if name in _EXAMPLES else "missing. Add it."
     if is_output(value):
         return "this value shapes the plan, so it cannot be an Output. Pass a plain value."
     if kind == "value_error":
@@ -131,7 +127,7 @@ def _message(model: type[Settings], error: ErrorDetails) -> str:
     if kind == "literal_error":
         choices = limits["expected"].replace(" or ", ", ").replace("'", "")
         return f"{_shown(value)} is not one of {choices}.{did_you_mean(str(value), choices.split(', '))}"
-    if kind == "greater_than_equal" and _model_at(model, path[:-1]) is SystemPoolSettings and "Nodes" in name:
+    if kind == "greater_than_equal" and issubclass(_model_at(model, path[:-1]), SystemPoolSettings) and "Nodes" in name:
         return f"{value} would leave DNS with no node. Use 1 or more, or leave it out."
     if kind == "greater_than_equal" and name == "maxNodes":
         return f"{value} would never allow a node. Use 1 or more, or remove the pool."

@@ -62,9 +62,7 @@ class _Form:
 
 def _gke_name(longest: int, *, path: str = "", may_be_output: bool = False) -> _Form:
     rule = f"Use up to {longest} lowercase letters, digits and inner hyphens, starting with a letter."
-    return _Form(
-        rf"{path}[a-z]([-a-z0-9]{{0,{longest - 2}}}[a-z0-9])?", "a name that GKE takes", rule, may_be_output
-    )
+    return _Form(rf"{path}[a-z]([-a-z0-9]{{0,{longest - 2}}}[a-z0-9])?", "a name that GKE takes", rule, may_be_output)
 
 
 _REGION = r"[a-z]+-[a-z]+[0-9]+"
@@ -101,9 +99,7 @@ def _node_label_key(key: str) -> str:
 def _resource_label_key(key: str) -> str:
     if key.startswith("goog-"):
         raise ValueError("Google reserves resource labels that start with goog-. Choose another key.")
-    _Form(r"[a-z][-a-z0-9_]{0,62}", "a label key", f"{_RESOURCE_LABEL_RULE}, starting with a letter.").check(
-        key
-    )
+    _Form(r"[a-z][-a-z0-9_]{0,62}", "a label key", f"{_RESOURCE_LABEL_RULE}, starting with a letter.").check(key)
     return key
 
 
@@ -141,8 +137,7 @@ def _node_selector(value: Any) -> Any:
     if not isinstance(value, Mapping) or not value:
         raise ValueError(f"expected at least one label, such as {{'{GKE_POOL_LABEL}': 'main-pool'}}.")
     return {
-        _LABEL_KEY.check(key): label if is_output(label) else _LABEL_VALUE.check(label)
-        for key, label in value.items()
+        _LABEL_KEY.check(key): label if is_output(label) else _LABEL_VALUE.check(label) for key, label in value.items()
     }
 
 
@@ -184,37 +179,25 @@ Location = Annotated[
     ),
 ]
 Zones = Annotated[
-    list[
-        Annotated[
-            str, _Form(rf"{_REGION}-[a-z][a-z0-9]*", "a zone", "Write it in full, such as us-central1-a.")
-        ]
-    ],
+    list[Annotated[str, _Form(rf"{_REGION}-[a-z][a-z0-9]*", "a zone", "Write it in full, such as us-central1-a.")]],
     AfterValidator(_distinct),
 ]
 PoolName = Annotated[str, _gke_name(32)]  # Auto-naming takes the other 8 characters.
 GkePoolName = Annotated[str, _gke_name(40)]
-Namespace = Annotated[
-    str, _Form(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace", "Give its exact name.")
-]
+Namespace = Annotated[str, _Form(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "a namespace", "Give its exact name.")]
 MachineType = Annotated[
     str, _Form(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", "a machine type", "Write one such as n2-standard-4.")
 ]
-Clock = Annotated[
-    str, _Form(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", "a time of day", 'Write one such as "02:00".')
-]
+Clock = Annotated[str, _Form(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", "a time of day", 'Write one such as "02:00".')]
 Word = Annotated[str, _Form(r"[a-z0-9][-a-z0-9_./]*", "a name", "Use lowercase letters, digits and hyphens.")]
 Version = Annotated[
     str,
-    _Form(
-        r"1\.[0-9]{2,}(\.[0-9]+(-gke\.[0-9]+)?)?", "a GKE version", "Write one such as 1.35.3-gke.1943000."
-    ),
+    _Form(r"1\.[0-9]{2,}(\.[0-9]+(-gke\.[0-9]+)?)?", "a GKE version", "Write one such as 1.35.3-gke.1943000."),
 ]
 NodeLabels = dict[Annotated[str, AfterValidator(_node_label_key)], Annotated[str, _LABEL_VALUE]]
 ResourceLabels = dict[
     Annotated[str, AfterValidator(_resource_label_key)],
-    Annotated[
-        str, _Form(r"[-a-z0-9_]{0,63}", "a label value", f"{_RESOURCE_LABEL_RULE}.", may_be_unquoted=True)
-    ],
+    Annotated[str, _Form(r"[-a-z0-9_]{0,63}", "a label value", f"{_RESOURCE_LABEL_RULE}.", may_be_unquoted=True)],
 ]
 Count = Annotated[int, BeforeValidator(_not_boolean)]
 Amount = Annotated[float, BeforeValidator(_not_boolean)]

@@ -24,8 +24,6 @@ def tofu(tmp_path_factory):
     with ThreadingHTTPServer(("127.0.0.1", 0), RefusingProxy) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         try:
-            yield Tofu(
-                conda_prefix(), tmp_path_factory.mktemp("tofu"), f"http://127.0.0.1:{proxy.server_port}"
-            )
+            yield Tofu(conda_prefix(), tmp_path_factory.mktemp("tofu"), f"http://127.0.0.1:{proxy.server_port}")
         finally:
             proxy.shutdown()

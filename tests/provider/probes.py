@@ -70,7 +70,5 @@ def blocks_along(block, path, *, known):
     }
     for name, nested in block.get("block_types", {}).items():
         if (name,) == path[:1] or nested.get("min_items"):
-            fields[name] = [
-                blocks_along(nested["block"], path[1:] if (name,) == path[:1] else (), known=known)
-            ]
+            fields[name] = [blocks_along(nested["block"], path[1:] if (name,) == path[:1] else (), known=known)]
     return fields

@@ -32,10 +32,7 @@ class Sent:
     @property
     def key(self):
         """The same for the same inputs, so that the provider plans them only once."""
-        return (
-            "r"
-            + hashlib.sha256(json.dumps([self.type, self.inputs], sort_keys=True).encode()).hexdigest()[:12]
-        )
+        return "r" + hashlib.sha256(json.dumps([self.type, self.inputs], sort_keys=True).encode()).hexdigest()[:12]
 
     def for_tofu(self, tofu):
         return RESOURCE_TYPES[self.type], tofu.translate(RESOURCE_TYPES[self.type], self.inputs)
@@ -98,13 +95,9 @@ def edits(pools_before_and_after):
     """By (table, setting), the updates that editing it causes."""
     found = {}
     for setting, (old, new) in cases.CLUSTER_EDITS.items():
-        found["Cluster", setting] = list(
-            updates(sent_for(cases.CLUSTER | old), sent_for(cases.CLUSTER | old | new))
-        )
+        found["Cluster", setting] = list(updates(sent_for(cases.CLUSTER | old), sent_for(cases.CLUSTER | old | new)))
     by_name = {old.inputs.get("name"): (old, new) for old, new in updates(*pools_before_and_after)}
-    return found | {
-        ("Pool", setting): [by_name[f"zero-{pool_name(setting)}"]] for setting in cases.POOL_EDITS
-    }
+    return found | {("Pool", setting): [by_name[f"zero-{pool_name(setting)}"]] for setting in cases.POOL_EDITS}
 
 
 @pytest.fixture(scope="module")
@@ -119,9 +112,7 @@ def created(tofu, edits, pools_before_and_after):
     old_sides = [old for pairs in edits.values() for old, _ in pairs]
     # `updated` plans these.
     new_sides = {new.key for pairs in edits.values() for _, new in pairs}
-    everything = [
-        sent for stack in stacks for sent in stack.values() if sent.key not in new_sides
-    ] + old_sides
+    everything = [sent for stack in stacks for sent in stack.values() if sent.key not in new_sides] + old_sides
     return tofu.plan({sent.key: sent.for_tofu(tofu) for sent in everything})
 
 
@@ -130,9 +121,7 @@ def updated(tofu, edits, created):
     """By the keys of an update's two sides, the provider's plan for it."""
     assert created.errors == []
     pairs = {old.key + new.key: (old, new) for pairs in edits.values() for old, new in pairs}
-    state = {
-        key: (RESOURCE_TYPES[old.type], created.changes[old.key]["after"]) for key, (old, _) in pairs.items()
-    }
+    state = {key: (RESOURCE_TYPES[old.type], created.changes[old.key]["after"]) for key, (old, _) in pairs.items()}
     plan = tofu.plan({key: new.for_tofu(tofu) for key, (_, new) in pairs.items()}, state)
     assert plan.errors == []
     return plan.changes
@@ -199,9 +188,7 @@ def verdict(old, new, plan):
 
 def documented():
     rows = {}
-    for table, text in re.findall(
-        r"^## (Cluster|Pool) settings\n(.*?)(?=^## )", DOCUMENT.read_text(), re.M | re.S
-    ):
+    for table, text in re.findall(r"^## (Cluster|Pool) settings\n(.*?)(?=^## )", DOCUMENT.read_text(), re.M | re.S):
         for settings, stated in re.findall(r"^\| (`.+?) \| (.+?) \|", text, re.M):
             rows |= {(table, setting): stated for setting in re.findall(r"`(.+?)`", settings)}
     return rows
@@ -209,9 +196,7 @@ def documented():
 
 def test_the_documented_table_is_what_the_provider_plans(edits, updated):
     planned = {
-        setting: min(
-            (verdict(old, new, updated[old.key + new.key]) for old, new in pairs), key=WORST_FIRST.index
-        )
+        setting: min((verdict(old, new, updated[old.key + new.key]) for old, new in pairs), key=WORST_FIRST.index)
         for setting, pairs in edits.items()
     }
     assert documented() == planned

@@ -49,9 +49,7 @@ def test_the_table_replaces_exactly_what_the_provider_does(tofu, replaced_by, ki
     if kind == "cluster":
         fields = {ours: theirs for ours, theirs in fields.items() if theirs[0] not in POOLS_IN_A_CLUSTER}
     forcing = replaced_by[kind] | {blocks[path] for path in WHOLE_BLOCKS[kind]}
-    by_provider = {
-        ours for ours, theirs in fields.items() if any(theirs[: len(path)] == path for path in forcing)
-    }
+    by_provider = {ours for ours, theirs in fields.items() if any(theirs[: len(path)] == path for path in forcing)}
     assert len(fields) > 150
     assert {path for path in fields if effect(kind, path) is Effect.REPLACE} == by_provider
 

@@ -30,9 +30,7 @@ def test_actionlint_accepts_it_and_would_catch_a_slip():
 
 def run_step(workflow_step, directory, **variables):
     environment = {"PATH": f"{directory}{os.pathsep}{os.environ['PATH']}", **variables}
-    return subprocess.run(
-        ["bash", "-e", "-c", workflow_step["run"]], cwd=directory, env=environment, check=False
-    )
+    return subprocess.run(["bash", "-e", "-c", workflow_step["run"]], cwd=directory, env=environment, check=False)
 
 
 def script(path, body):

@@ -109,9 +109,7 @@ class Tofu:
 
 def provider_name(block, pulumi_name):
     """The provider's name for a field. Pulumi makes the names of lists plural."""
-    names = {
-        name.replace("_", ""): name for name in (*block.get("attributes", ()), *block.get("block_types", ()))
-    }
+    names = {name.replace("_", ""): name for name in (*block.get("attributes", ()), *block.get("block_types", ()))}
     letters = pulumi_name.lower()
     spellings = (letters, letters.removesuffix("s"), letters.removesuffix("es"), re.sub("ies$", "y", letters))
     return next((names[spelling] for spelling in spellings if spelling in names), pulumi_name)

@@ -71,9 +71,7 @@ def specs(cluster):
 
 def pods(cluster, namespaces=SYSTEM_NAMESPACES):
     """Those that are not a DaemonSet's."""
-    return [
-        pod for pod in cluster.snapshot().pods if pod.metadata.namespace in namespaces and not pod.is_daemon
-    ]
+    return [pod for pod in cluster.snapshot().pods if pod.metadata.namespace in namespaces and not pod.is_daemon]
 
 
 def budgets_on(cluster, pod):

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from sandbox.box import CHECKOUT
+from sandbox import CHECKOUT
 
 _SOURCES = ("pyproject.toml", "setup.py", "requirements.txt", "README.md")
 
@@ -16,9 +16,7 @@ def _run(*command, cwd=None):
 def install(folder, *, through):
     """Into folder/site, from a 'wheel' or from 'git'. The dependencies are those of the running Python."""
     source = folder / "source"
-    shutil.copytree(
-        CHECKOUT / "components", source / "components", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(CHECKOUT / "components", source / "components", ignore=shutil.ignore_patterns("__pycache__"))
     for name in _SOURCES:
         shutil.copy(CHECKOUT / name, source)
     if through == "git":

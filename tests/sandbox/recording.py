@@ -8,7 +8,8 @@ import json
 
 from components import __version__
 from components.kube.pin_record import ANNOTATION
-from sandbox.box import CHECKOUT, Sandbox
+from sandbox import CHECKOUT
+from sandbox.box import Sandbox
 
 RECORDINGS = CHECKOUT / "tests" / "data" / "state"
 

@@ -1,11 +1,12 @@
 """What happens to a deployed stack over the years."""
 
+import re
 import signal
 import threading
 import time
 
 from components.kube.objects import PodDisruptionBudget
-from sandbox import manifests
+from sandbox import CHECKOUT, manifests
 from sandbox.endpoint import Fault
 from sandbox.processes import wait_until
 from sandbox.strays import end_strays
@@ -14,7 +15,6 @@ from .helpers import assert_protected, changes, pods, their_cluster, their_pool
 
 DB = {"machineType": "n2-highmem-4", "maxNodes": 10}
 BATCH = {"machineType": "n2-standard-8", "maxNodes": 2}
-FEW_PINS = {"namespaces": ["kube-system"]}
 
 
 class DnsWatch(threading.Thread):
@@ -40,8 +40,7 @@ class DnsWatch(threading.Thread):
 
 def operations(google, since):
     return [
-        (operation, resource_id.rpartition("/")[2].rpartition("-")[0])
-        for operation, resource_id in google.log[since:]
+        (operation, resource_id.rpartition("/")[2].rpartition("-")[0]) for operation, resource_id in google.log[since:]
     ]
 
 
@@ -50,9 +49,7 @@ def test_pools_change_alone_while_the_cluster_is_protected(sandbox, google):
     stack.configure(pools={"db": DB, "batch": BATCH, "old": BATCH})
     stack.up()
     cluster = google.cluster
-    assert sorted(
-        node.metadata.labels["topology.kubernetes.io/zone"] for node in cluster.nodes_of("system")
-    ) == [
+    assert sorted(node.metadata.labels["topology.kubernetes.io/zone"] for node in cluster.nodes_of("system")) == [
         "us-central1-a",
         "us-central1-b",
     ]
@@ -98,17 +95,17 @@ def test_control_a_pool_that_does_not_ask_is_deleted_with_no_regard_for_budgets(
 
 
 def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
-    stack.configure(systemWorkloads=FEW_PINS)
-
     def kill():
         stack.running.process.kill()
         end_strays(stack.folder)
 
     def recover():
-        stack.pulumi("cancel", "--yes")
-        assert stack.run("bash", "-c", "pulumi stack export | gke-zero recover | sh", check=False).status == 0
+        manual = (CHECKOUT / "docs/day-two.md").read_text()
+        *steps, last = re.search(r"```sh\n(pulumi cancel.*?)```", manual, re.S)[1].splitlines()
+        assert last == "pulumi up"
+        stack.run("bash", "-ec", "\n".join(steps), PULUMI_SKIP_CONFIRMATIONS="true")
 
-    for point in ("/subnetworks/", "/clusters/", "/nodePools/zero-db"):
+    for point in ("/clusters/", "/nodePools/zero-db"):
         google.on_operation = lambda operation, resource_id, point=point: point in resource_id and kill()
         assert stack.up(check=False).status
         assert stack.state()["deployment"]["pending_operations"]
@@ -146,7 +143,7 @@ def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
 
 
 def test_a_cluster_deleted_behind_our_back_is_rebuilt_or_destroyed(stack, google):
-    stack.configure(pools={"db": DB}, systemWorkloads=FEW_PINS)
+    stack.configure(pools={"db": DB})
     stack.up()
 
     def lose_the_cluster():

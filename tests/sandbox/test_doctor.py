@@ -26,8 +26,7 @@ def phases(cluster):
         apps = [pod for pod in pods(cluster, ["default"]) if not pod.metadata.deletion_timestamp]
         wanted = sum(item["spec"]["replicas"] for item in cluster.api.items("Deployment", "default"))
         seen = all(
-            pod.status.phase == "Running" or (not pod.spec.node_name and pod.condition("PodScheduled"))
-            for pod in apps
+            pod.status.phase == "Running" or (not pod.spec.node_name and pod.condition("PodScheduled")) for pod in apps
         )
         return len(apps) == wanted and seen and {pod.metadata.labels["app"]: pod.status.phase for pod in apps}
 
@@ -42,9 +41,7 @@ def test_the_printed_stack_file_brings_a_stuck_pool_to_zero(stack, google):
 
     report = doctor(stack)
     (stuck,) = (node for node in report["nodes"] if node["pool"] == "db-pool")
-    assert "no.scale.down.node.pod.kube.system.unmovable" in {
-        blocker["reason"] for blocker in stuck["blockers"]
-    }
+    assert "no.scale.down.node.pod.kube.system.unmovable" in {blocker["reason"] for blocker in stuck["blockers"]}
     assert {method for method, _ in cluster.traffic.calls} == {"GET"}
     assert not any("secret" in path for _, path in cluster.traffic.calls)
     stack.run("bash", "-c", "kubectl get nodes,pods,deploy,rs,sts,ds,jobs,pdb,ns,cm -A -o yaml > dump.yaml")
@@ -52,9 +49,7 @@ def test_the_printed_stack_file_brings_a_stuck_pool_to_zero(stack, google):
         node["blockers"] for node in report["nodes"]
     ]
 
-    stack.file.write_text(
-        yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | yaml.safe_load(report["stackFile"]))
-    )
+    stack.file.write_text(yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | yaml.safe_load(report["stackFile"])))
     stack.up()
     wait_for_nodes(cluster, "db-pool", 0)
     cluster.wait_until_steady()
@@ -83,8 +78,7 @@ def test_the_scheduler_agrees_on_which_pending_pods_a_new_node_would_take(stack,
     )
 
     answers = {
-        each["pod"].split("/")[1].rsplit("-", 2)[0]: each
-        for each in doctor(stack, "--pools", "pools.json")["pending"]
+        each["pod"].split("/")[1].rsplit("-", 2)[0]: each for each in doctor(stack, "--pools", "pools.json")["pending"]
     }
     cluster.resize(cluster.pools["work"], 1)
     wait_until(lambda: phases(cluster)["fits"] == "Running", "the pod that fits runs")
@@ -114,9 +108,7 @@ def test_the_scheduler_agrees_on_which_nodes_can_be_deleted(stack, google):
 
     def remove(name):
         cluster.pools["work"].remove(cluster.api, name, cluster.snapshot().pods)
-        wait_until(
-            lambda: all(pod.spec.node_name != name for pod in cluster.snapshot().pods), "its pods have gone"
-        )
+        wait_until(lambda: all(pod.spec.node_name != name for pod in cluster.snapshot().pods), "its pods have gone")
         return list(phases(cluster).values()).count("Pending")
 
     assert remove(first) == 0

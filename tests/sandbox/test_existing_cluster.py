@@ -9,8 +9,7 @@ from components.kube.objects import PodDisruptionBudget
 from components.kube.pin_record import is_rolled_out
 from components.planning.placement import Placement
 from components.planning.stack import plan_stack_file
-from sandbox import manifests
-from sandbox.box import CHECKOUT
+from sandbox import CHECKOUT, manifests
 from sandbox.endpoint import Fault
 from sandbox.kubelets import CRASHING_LABEL
 from sandbox.processes import wait_until
@@ -35,12 +34,8 @@ MAIN = {"cloud.google.com/gke-nodepool": "main-pool"}
 
 def follow_how_to(stack, number):
     """Uses the stack file that the manual prints."""
-    files = re.findall(
-        r"```yaml\n(config:.*?)```", (CHECKOUT / "docs/existing-clusters.md").read_text(), re.S
-    )
-    stack.file.write_text(
-        yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | yaml.safe_load(files[number]))
-    )
+    files = re.findall(r"```yaml\n(config:.*?)```", (CHECKOUT / "docs/existing-clusters.md").read_text(), re.S)
+    stack.file.write_text(yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | yaml.safe_load(files[number])))
 
 
 def stuck_cluster(google, pool, prepare):
@@ -63,9 +58,7 @@ def assert_stuck(cluster, pool, *holders):
 
 
 def test_heapster_and_metrics_server_let_go_of_the_db_node_and_destroy_restores_all(stack, google):
-    heapster = manifests.workload(
-        "heapster-v1.6.1", "kube-system", labels={"k8s-app": "heapster", "version": "v1.6.1"}
-    )
+    heapster = manifests.workload("heapster-v1.6.1", "kube-system", labels={"k8s-app": "heapster", "version": "v1.6.1"})
     db_pool = their_pool("db-pool", 0, 10, nodes=1, machine="n2-highmem-4")
     cluster = stuck_cluster(google, db_pool, lambda cluster: cluster.addon_manager.extra.append(heapster))
     assert_stuck(cluster, "db-pool", "heapster", "metrics-server")
@@ -133,9 +126,7 @@ def test_added_pools_follow_the_cluster_and_only_chosen_pods_reach_them(stack, g
         assert ours[name].spec.zones == ("us-east1-c", "us-east1-d")
         assert ours[name].state["networkConfig"] == {"enablePrivateNodes": True}
         assert "workloadMetadataConfig" not in ours[name].state["nodeConfig"]
-    assert (
-        ours["system"].spec.max_nodes > plan_stack_file(stack.file).system_pool.max_nodes
-    )  # For their 400 nodes.
+    assert ours["system"].spec.max_nodes > plan_stack_file(stack.file).system_pool.max_nodes  # For their 400 nodes.
     assert not changes(stack.preview())
 
     placement = Placement.of(plan_stack_file(stack.file).pools["big"])
@@ -250,9 +241,7 @@ def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack,
         "main-pool": "The system pool is too small, even at its maximum of 1 node",  # Only the live cluster shows it.
     }
     wait_until(
-        lambda: (
-            workloads(cluster).get("big-add-on") and workloads(cluster)["big-add-on"].status.ready_replicas
-        ),
+        lambda: workloads(cluster).get("big-add-on") and workloads(cluster)["big-add-on"].status.ready_replicas,
         "up",
     )
     for name, refusal in refusals.items():
@@ -276,9 +265,7 @@ def test_autopilot_is_refused_with_the_reason(stack, google):
 
 def test_an_api_server_in_trouble_is_named_and_never_plans_a_deletion(stack, google):
     cluster = their_cluster(google, their_pool("main-pool", 1, 3))
-    adopt(
-        stack, systemWorkloads={"timeoutMinutes": 0.05, "exclude": ["k*-a*", "event-*", "l7-*", "metrics-*"]}
-    )
+    adopt(stack, systemWorkloads={"timeoutMinutes": 0.05, "exclude": ["k*-a*", "event-*", "l7-*", "metrics-*"]})
     cluster.traffic.fault = Fault(403, method="PATCH", path="/apps/")
     refused = stack.up(check=False)
     assert "answered 403 to PATCH /apis/apps/v1/namespaces/kube-system/deployments/kube-dns" in refused.output

@@ -8,7 +8,7 @@ import pytest
 
 from components import __version__
 from components.kube.objects import Job
-from sandbox.box import CHECKOUT
+from sandbox import CHECKOUT
 
 from .helpers import assert_protected, changes, selector_of, their_cluster, their_pool, wait_for_nodes
 from .installing import install
@@ -44,15 +44,11 @@ def assert_complete(site):
     assert {path.name for path in site.iterdir()} == {"bin", "gke_zero", f"gke_zero-{__version__}.dist-info"}
     assert (site / "gke_zero" / "py.typed").exists()
     run = {"cwd": site.parent, "env": {"PYTHONPATH": str(site)}, "text": True}
-    where = subprocess.check_output(
-        [sys.executable, "-c", "import gke_zero; print(gke_zero.__file__)"], **run
-    )
+    where = subprocess.check_output([sys.executable, "-c", "import gke_zero; print(gke_zero.__file__)"], **run)
     assert where.startswith(str(site))
     command = site / "bin" / "gke-zero"
     assert subprocess.check_output([command, "--version"], **run) == f"gke-zero {__version__}\n"
-    report = json.loads(
-        subprocess.check_output([command, "check", "--json", CHECKOUT / "Pulumi.dev.yaml"], **run)
-    )
+    report = json.loads(subprocess.check_output([command, "check", "--json", CHECKOUT / "Pulumi.dev.yaml"], **run))
     assert report["monthlyMax"] > report["monthlyMin"] > 0
 
 
@@ -91,9 +87,7 @@ def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_
     assert {pool.state["nodeConfig"]["serviceAccount"] for pool in cluster.pools.values()} == {account}
     state = stack.state()
     assert google.token not in json.dumps(state)
-    ours = [
-        each for each in state["deployment"]["resources"] if "acme:index:Platform$gke-zero" in each["urn"]
-    ]
+    ours = [each for each in state["deployment"]["resources"] if "acme:index:Platform$gke-zero" in each["urn"]]
     protected = {each["type"].rpartition(":")[2] for each in ours if each.get("protect")}
     assert protected == {"SystemPool", "WorkloadPool", "SystemWorkloads", "NodePool"}
     assert all("::theirs::" in each["provider"] for each in ours if each["type"].startswith("gcp:"))
@@ -106,9 +100,7 @@ def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_
 
 
 @pytest.mark.parametrize("recording", sorted(RECORDINGS.iterdir()), ids=lambda path: path.stem)
-def test_recorded_state_previews_unchanged_and_moves_to_the_installed_package(
-    stack, google, tmp_path, recording
-):
+def test_recorded_state_previews_unchanged_and_moves_to_the_installed_package(stack, google, tmp_path, recording):
     restore(json.loads(recording.read_text()), stack, google)
     assert not changes(stack.preview())
 

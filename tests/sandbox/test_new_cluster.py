@@ -9,8 +9,7 @@ import yaml
 from components.gke.labels import GPU_TAINT
 from components.kube.objects import PodDisruptionBudget
 from components.planning.stack import plan_stack_file
-from sandbox import manifests, tools
-from sandbox.box import CHECKOUT
+from sandbox import CHECKOUT, manifests, tools
 from sandbox.endpoint import Fault
 
 from .helpers import (
@@ -71,9 +70,7 @@ def test_first_up_waits_for_the_cluster_and_a_second_changes_nothing(stack, goog
     patched = [path.partition("?")[0] for method, path in cluster.traffic.calls if method == "PATCH"]
     pinned = [path.rpartition("/")[2] for path in patched if "/apps/" in path]
     assert pinned[-2:] == ["kube-dns", "kube-dns"]
-    rolling = [
-        len({name for name in pinned[: index + 1] if name in pinned[index:]}) for index in range(len(pinned))
-    ]
+    rolling = [len({name for name in pinned[: index + 1] if name in pinned[index:]}) for index in range(len(pinned))]
     assert max(rolling) <= 3
     created = [resource_id for _, resource_id in google.log]
     order = [
@@ -116,8 +113,7 @@ def test_eleven_real_deployments_end_on_the_system_pool_under_one_budget_each(st
         manager.metrics_version = "v0.3.6"
         manager.late = dict.fromkeys(("konnectivity-agent", "konnectivity-agent-autoscaler"), float("inf"))
         manager.extra = [
-            manifests.workload(name, "kube-system")
-            for name in ("config-management-operator", "gke-oidc-envoy")
+            manifests.workload(name, "kube-system") for name in ("config-management-operator", "gke-oidc-envoy")
         ]
         cluster.autoscaler.node_delay = 3
 
@@ -137,9 +133,7 @@ def test_eleven_real_deployments_end_on_the_system_pool_under_one_budget_each(st
 
 
 def test_control_with_no_taints_pins_or_budgets_a_system_pod_keeps_the_node(google):
-    cluster = their_cluster(
-        google, their_pool("main-pool", 1, 1), their_pool("work", 0, 3, machine="n2-highmem-4")
-    )
+    cluster = their_cluster(google, their_pool("main-pool", 1, 1), their_pool("work", 0, 3, machine="n2-highmem-4"))
     cluster.api.create(manifests.workload("job", pod={"containers": [manifests.container("3")]}))
     wait_for_nodes(cluster, "work", 1)
     cluster.wait_until_steady()
@@ -160,8 +154,7 @@ def test_a_real_cluster_deploys(sandbox, google, name):
     file = CHECKOUT / "examples" / name / f"Pulumi.{name}.yaml"
     if name == "hail":
         theirs = [
-            manifests.budget(app, {"k8s-app": app})
-            for app in ("kube-dns", "kube-dns-autoscaler", "event-exporter")
+            manifests.budget(app, {"k8s-app": app}) for app in ("kube-dns", "kube-dns-autoscaler", "event-exporter")
         ]
         google.on_cluster = lambda cluster: cluster.addon_manager.extra.extend(theirs)
     sandbox.stack(name, file).up()
@@ -186,9 +179,7 @@ def test_bad_settings_and_a_missing_auth_plugin_stop_it_before_any_resource(sand
     assert result.status
     assert "Pulumi.dev.yaml has 3 problems:" in result.output
     assert "pools.gpu.machineTyp: unknown setting. Did you mean machineType?" in result.output
-    assert (
-        "pools.db.maxNodes: 0 would never allow a node. Use 1 or more, or remove the pool." in result.output
-    )
+    assert "pools.db.maxNodes: 0 would never allow a node. Use 1 or more, or remove the pool." in result.output
     assert "relaseChannel: unknown setting. Did you mean releaseChannel?" in result.output
     assert "Traceback" not in result.output
 
@@ -203,12 +194,11 @@ def test_bad_settings_and_a_missing_auth_plugin_stop_it_before_any_resource(sand
 
 
 def test_check_reads_what_pulumi_config_set_writes_and_agrees_with_the_preview(stack, google):
-    stack.file.write_text(
-        yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | {"config": {"gcp:project": "p"}})
-    )
+    stack.file.write_text(yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | {"config": {"gcp:project": "p"}}))
     with (stack.folder / "Pulumi.yaml").open("a") as project:
         project.write(
-            "config:\n  location: {default: europe-west4}\n  pools:\n    value: {base: {machineType: e2-standard-4, maxNodes: 1}}\n"
+            "config:\n  location: {default: europe-west4}\n"
+            "  pools:\n    value: {base: {machineType: e2-standard-4, maxNodes: 1}}\n"
         )
     values = [
         "pools.db.machineType=n2-highmem-4",
@@ -217,9 +207,7 @@ def test_check_reads_what_pulumi_config_set_writes_and_agrees_with_the_preview(s
         "zones[0]=europe-west4-a",
     ]
     values += ["maintenance.start=22:00", "deletionProtection=false", "maxMonthlyCost=100"]
-    stack.pulumi(
-        "config", "set-all", "--path", *(word for value in values for word in ("--plaintext", value))
-    )
+    stack.pulumi("config", "set-all", "--path", *(word for value in values for word in ("--plaintext", value)))
 
     checked = stack.run("gke-zero", "check", stack.file.name, check=False)
     previewed = stack.pulumi("preview", check=False)

@@ -24,9 +24,7 @@ OWN = {"kubernetes.io/os": "linux"}
 
 @pytest.fixture
 def cluster(google):
-    return their_cluster(
-        google, their_pool("main-pool", 1, 1), their_pool("other", 1, 1, machine="n2-standard-8")
-    )
+    return their_cluster(google, their_pool("main-pool", 1, 1), their_pool("other", 1, 1, machine="n2-standard-8"))
 
 
 @pytest.fixture

@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from sandbox import SandboxError
-from sandbox.box import CHECKOUT
+from sandbox import CHECKOUT, SandboxError
 from sandbox.on_gke import try_on_gke
 from sandbox.processes import wait_until
 

@@ -83,9 +83,7 @@ def pod(
     metadata = {"annotations": annotations or {}, "creationTimestamp": created or ago(minutes=20)}
     if owner:
         kind, owner_name = owner.split("/")
-        metadata["ownerReferences"] = [
-            {"apiVersion": api, "kind": kind, "name": owner_name, "controller": True}
-        ]
+        metadata["ownerReferences"] = [{"apiVersion": api, "kind": kind, "name": owner_name, "controller": True}]
     if deleted:
         metadata["deletionTimestamp"] = deleted
     return thing(

@@ -60,6 +60,4 @@ def reviewed(*steps, **fields):
 
 def verdicts(review):
     """Each change as (kind, the settings that it blames)."""
-    return [
-        (change["kind"], [cause["setting"] for cause in change["causes"]]) for change in review["changes"]
-    ]
+    return [(change["kind"], [cause["setting"] for cause in change["causes"]]) for change in review["changes"]]

@@ -237,9 +237,7 @@ def test_a_minimum_counts_for_each_zone_or_for_the_pool():
 
 
 def test_a_template_node_matches_a_real_one():
-    pool = PoolSpec(
-        "gpu", "n1-standard-8", gpu=Gpu("nvidia-tesla-t4", 2, shared_clients=3), taints=(Taint("t"),)
-    )
+    pool = PoolSpec("gpu", "n1-standard-8", gpu=Gpu("nvidia-tesla-t4", 2, shared_clients=3), taints=(Taint("t"),))
     made = template_node(pool, "us-central1-b")
     assert (made.allocatable()["cpu"], made.allocatable()[GPU]) == (7910, 6)
     assert made.allocatable()["ephemeral-storage"] == pytest.approx(47060071478, rel=0.001)

@@ -32,12 +32,8 @@ def dollars(amount):
         pytest.param(
             pool("g2-standard-4", gpu=Gpu("nvidia-l4", 1)), US, 0.706832 * 730 + 10, id="a built-in GPU, once"
         ),
-        pytest.param(
-            pool("n2-standard-4", local_ssds=2), EUROPE, 0.213832 * 730 + 750 * 0.088 + 11, id="local SSDs"
-        ),
-        pytest.param(
-            pool("c3-standard-4-lssd", local_ssds=1), US, 0.242704 * 730 + 10, id="a built-in SSD, once"
-        ),
+        pytest.param(pool("n2-standard-4", local_ssds=2), EUROPE, 0.213832 * 730 + 750 * 0.088 + 11, id="local SSDs"),
+        pytest.param(pool("c3-standard-4-lssd", local_ssds=1), US, 0.242704 * 730 + 10, id="a built-in SSD, once"),
     ],
 )
 def test_a_node(spec, region, expected):

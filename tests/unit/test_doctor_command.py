@@ -165,9 +165,7 @@ def test_the_manuals_examples_are_real(doctor, monkeypatch):
     examples = re.findall(r"```console\n\$ gke-zero doctor ([^\n]*)\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     assert len(examples) == 3
     for words, printed in examples:
-        assert re.fullmatch(
-            ".*".join(map(re.escape, printed.split("...\n"))), doctor(*words.split()).out, re.DOTALL
-        )
+        assert re.fullmatch(".*".join(map(re.escape, printed.split("...\n"))), doctor(*words.split()).out, re.DOTALL)
     assert DUMP_COMMAND in MANUAL.read_text()
     assert DUMP_COMMAND in doctor("--help").out
 

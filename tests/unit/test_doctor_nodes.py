@@ -163,8 +163,7 @@ SENTENCES = {
     ),
     "a system Job": ([pod("kube-system/p", GPU_NODE, owner="Job/j")], "no budget", "another namespace"),
     "local storage": (
-        [node(n, version="v1.21.0") for n in (SYSTEM, GPU_NODE)]
-        + [on_gpu(volumes=[{"name": "v", "hostPath": {}}])],
+        [node(n, version="v1.21.0") for n in (SYSTEM, GPU_NODE)] + [on_gpu(volumes=[{"name": "v", "hostPath": {}}])],
         "on the node (v)",
         "safe-to-evict-local-volumes",
     ),
@@ -200,9 +199,7 @@ def add_on(key="certs/p", **fields):
 
 def test_an_add_ons_namespace_joins_the_stack_file():
     config = yaml.safe_load(examine(*add_on("no/p")).stack_file)["config"]
-    assert config["gke-zero:systemWorkloads"] == {
-        "namespaces": ["kube-system", "gmp-system", "gke-managed-cim", "no"]
-    }
+    assert config["gke-zero:systemWorkloads"] == {"namespaces": ["kube-system", "gmp-system", "gke-managed-cim", "no"]}
 
 
 NOT_CURED = {
@@ -267,6 +264,4 @@ def test_pods_on_nodes_that_the_dump_lacks_are_reported():
 
 
 def test_device_claims_are_reported_as_not_checked():
-    assert "ResourceClaim" in [
-        gap.kind for gap in examine(on_gpu(resourceClaims=[{"name": "gpu"}])).not_checked
-    ]
+    assert "ResourceClaim" in [gap.kind for gap in examine(on_gpu(resourceClaims=[{"name": "gpu"}])).not_checked]

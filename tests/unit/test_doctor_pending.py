@@ -33,9 +33,7 @@ FULL = [node(SYSTEM, "system"), pod("filler", SYSTEM, cpu="2")]
 DEDICATED = [{"key": "team", "value": "db", "effect": "NO_SCHEDULE"}]
 POOLS = [
     gcloud_pool("db", labels={"role": "db"}, taints=DEDICATED),
-    gcloud_pool(
-        "gpu", "g2-standard-8", accelerators=[{"acceleratorType": "nvidia-l4", "acceleratorCount": "1"}]
-    ),
+    gcloud_pool("gpu", "g2-standard-8", accelerators=[{"acceleratorType": "nvidia-l4", "acceleratorCount": "1"}]),
 ]
 ANYWHERE = [{"operator": "Exists"}]
 PREDICATE = "no.scale.up.mig.failing.predicate"
@@ -136,10 +134,7 @@ def test_other_reasons_to_be_pending(items, finding, phrase):
 
 
 def test_only_pods_that_still_want_a_node_are_listed():
-    assert (
-        answers(pod("p", SYSTEM, phase="Pending"), pod("q", deleted=ago(seconds=1)), pod("r", phase="Failed"))
-        == []
-    )
+    assert answers(pod("p", SYSTEM, phase="Pending"), pod("q", deleted=ago(seconds=1)), pod("r", phase="Failed")) == []
 
 
 def test_pods_of_one_controller_that_differ_get_their_own_answers():
@@ -149,12 +144,8 @@ def test_pods_of_one_controller_that_differ_get_their_own_answers():
 
 
 def test_a_running_node_stands_for_its_pool_in_every_zone_without_its_passing_taints():
-    cordoned = node(
-        "gke-prod-db-11111111-x", "db", taints=["node.kubernetes.io/unschedulable"], unschedulable=True
-    )
-    status = autoscaler_status(
-        group("gke-prod-db-11111111", 1, 0, 1), group("gke-prod-db-22222222", 0, 0, 1, "z")
-    )
+    cordoned = node("gke-prod-db-11111111-x", "db", taints=["node.kubernetes.io/unschedulable"], unschedulable=True)
+    status = autoscaler_status(group("gke-prod-db-11111111", 1, 0, 1), group("gke-prod-db-22222222", 0, 0, 1, "z"))
     (answer,) = answers(cordoned, status, pod("p", volumes=mounts("d")), *zonal_disk("d", "z"), pools=[])
     assert (answer.wakes, answer.pool) == (True, "db")
 
@@ -185,9 +176,7 @@ def test_an_auto_named_pool_answers_to_both_of_its_names():
     ids=["cut off", "numbers", "a dump", "a missing field", "a wrong number", "a wrong label"],
 )
 def test_a_bad_list_of_pools(text):
-    with pytest.raises(
-        InputError, match=r"(?s)f is not a list of node pools.*gcloud container node-pools list"
-    ):
+    with pytest.raises(InputError, match=r"(?s)f is not a list of node pools.*gcloud container node-pools list"):
         pools_from_gcloud("f", text)
 
 

@@ -61,9 +61,7 @@ def test_each_pods_fate():
         pod("ray", "a", owner="RayCluster/r", api="ray.io/v1"),
         pod("done", "a", owner=None, phase="Succeeded"),
     )
-    fates = [
-        [each.pod.partition("/")[2] for each in part] for part in (plan.moves, plan.stays, plan.not_recreated)
-    ]
+    fates = [[each.pod.partition("/")[2] for each in part] for part in (plan.moves, plan.stays, plan.not_recreated)]
     assert fates == [["db-0", "ray"], ["daemon", "replaced"], ["bare", "orphan"]]
     assert (plan.fits, plan.findings) == (True, 2)
 

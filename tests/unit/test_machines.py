@@ -84,13 +84,9 @@ def test_other_names_have_no_shape_problem(name):
 def test_architecture_goes_by_family():
     arm = ["t2a-standard-4", "c4a-standard-999", "n4a-custom-2-4096", "a4x-highgpu-4g", "c5a-standard-4"]
     assert {architecture(name) for name in arm} == {"arm64"}
-    assert {architecture(name) for name in ("n2d-standard-2", "a4-highgpu-8g", "custom-2-4096", "")} == {
-        "amd64"
-    }
+    assert {architecture(name) for name in ("n2d-standard-2", "a4-highgpu-8g", "custom-2-4096", "")} == {"amd64"}
 
 
 def test_the_fourth_generation_needs_hyperdisk():
     assert all(map(needs_hyperdisk, ["n4-standard-2", "c4a-standard-4", "n5-standard-2", "a3-ultragpu-8g"]))
-    assert not any(
-        map(needs_hyperdisk, ["n2-standard-2", "c3-standard-4", "custom-4-8192", "ct5lp-hightpu-1t"])
-    )
+    assert not any(map(needs_hyperdisk, ["n2-standard-2", "c3-standard-4", "custom-4-8192", "ct5lp-hightpu-1t"]))

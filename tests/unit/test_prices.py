@@ -77,9 +77,7 @@ def test_a_custom_type_costs_5_percent_more_than_the_same_predefined_shape():
 
 def test_only_memory_beyond_the_limit_is_billed_as_extended():
     assert hourly("n2-custom-2-8192-ext") == hourly("n2-custom-2-8192")
-    assert hourly("n2-custom-2-20480-ext") - hourly("n2-custom-2-16384") == pytest.approx(
-        4 * 0.004237 * 2.25, 1e-3
-    )
+    assert hourly("n2-custom-2-20480-ext") - hourly("n2-custom-2-16384") == pytest.approx(4 * 0.004237 * 2.25, 1e-3)
 
 
 def test_disk_prices():
@@ -99,9 +97,7 @@ def renewed(tmp_path, hourly_by_type):
 
 def test_renewal_recovers_the_rates_behind_a_price_list(tmp_path, capsys):
     # At 0.03 a vCPU and 0.004 a GiB.
-    table = renewed(
-        tmp_path, {"n2-standard-2": 0.092, "n2-highmem-2": 0.124, "n2-highcpu-8": 0.272, "n9-big-2": 1}
-    )
+    table = renewed(tmp_path, {"n2-standard-2": 0.092, "n2-highmem-2": 0.124, "n2-highcpu-8": 0.272, "n9-big-2": 1})
     assert table["rates"] == {"n2": {"onDemand": [[0.03, 0.004]], "spot": [None]}}
     assert (table["date"], table["regions"], table["disks"]["pd-ssd"]) == ("2027-01-01", ["us-east1"], [0.5])
     assert "n2-standard-4" in table["unpriced"]

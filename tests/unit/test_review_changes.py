@@ -97,9 +97,7 @@ def test_the_providers_diff_decides_which_edits_count():
     [{"detailedDiff": {'nodeConfig["machineType"]': {"kind": "update"}}}, {"diffReasons": ["nodeConfig"]}],
 )
 def test_drift_that_up_will_undo_is_a_change(reported):
-    live = edited(
-        POOL, {"nodeConfig.machineType": "n2-standard-32", "nodeConfig.imageType": "COS_CONTAINERD"}
-    )
+    live = edited(POOL, {"nodeConfig.machineType": "n2-standard-32", "nodeConfig.imageType": "COS_CONTAINERD"})
     [change] = reviewed(step("update", OUR_POOL, POOL, outputs=live, **reported))["changes"]
     assert (change["kind"], [cause["before"] for cause in change["causes"]]) == (
         "nodes-recreated",
@@ -178,9 +176,7 @@ def test_a_pool_on_its_own_has_no_prefix():
     ],
 )
 def test_a_cluster_update(field, value, kind, setting):
-    assert verdicts(reviewed(step("update", OUR_CLUSTER, CLUSTER_INPUTS, {field: value}))) == [
-        (kind, [setting])
-    ]
+    assert verdicts(reviewed(step("update", OUR_CLUSTER, CLUSTER_INPUTS, {field: value}))) == [(kind, [setting])]
 
 
 def test_a_pool_declared_within_a_cluster():
@@ -203,10 +199,7 @@ def test_deleting_a_protected_cluster_says_that_up_will_fail():
         ("update", {}, "system-pods-restart"),
         ("update", {"nodeSelector.a": "c", "kubeconfig": "new"}, "system-pods-restart"),
         ("update", {"nodeSelector": UNKNOWN}, "system-pods-restart"),
-        *[
-            ("update", {key: "new"}, "harmless")
-            for key in ("kubeconfig", "timeoutSeconds", "owner", "__provider")
-        ],
+        *[("update", {key: "new"}, "harmless") for key in ("kubeconfig", "timeoutSeconds", "owner", "__provider")],
     ],
 )
 def test_which_changes_to_a_pin_restart_pods(op, edits, kind):
@@ -220,9 +213,7 @@ def test_a_secret_kubeconfig_leaves_a_doubt():
 
 @pytest.mark.parametrize(("cluster", "pin"), [(OUR_CLUSTER, OUR_PIN), (CLUSTER, PIN)])
 def test_pins_in_a_new_cluster_disrupt_nothing(cluster, pin):
-    review = reviewed(
-        step("create", cluster, CLUSTER_INPUTS), step("create", pin, PIN_INPUTS, name="main/dns")
-    )
+    review = reviewed(step("create", cluster, CLUSTER_INPUTS), step("create", pin, PIN_INPUTS, name="main/dns"))
     assert review["disruptive"] is False
 
 

@@ -88,9 +88,7 @@ def test_a_failed_preview_is_never_no_changes(data):
 
 def test_only_our_own_warnings_are_passed_on():
     sources = {"ours": urn("gke-zero:index:Cluster", "main"), "theirs": urn("aws:s3:Bucket", "b")}
-    warnings = [
-        {"severity": "warning", "message": f"warning: {who}\n", "urn": at} for who, at in sources.items()
-    ]
+    warnings = [{"severity": "warning", "message": f"warning: {who}\n", "urn": at} for who, at in sources.items()]
     assert run(preview(diagnostics=warnings)).stdout.endswith("### Warnings\n\n```text\nours\n```\n")
 
 
@@ -161,13 +159,9 @@ MARKED = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"
         preview(step("update", OUR_POOL, POOL, {"nodeConfig.labels.a": MARKED})),
         preview(step("replace", NODE_POOL, POOL, {"nodeConfig.metadata.token": "hunter2"})),
         preview(step("update", OUR_PIN, {"kubeconfig": "a"}, {"kubeconfig": "token: hunter2"})),
-        preview(
-            step("create", "random:index:Password", {"result": "hunter2"}), config={"infra:key": "hunter2"}
-        ),
+        preview(step("create", "random:index:Password", {"result": "hunter2"}), config={"infra:key": "hunter2"}),
         preview(diagnostics=[error("401 with Bearer hunter2"), error("{'token': 'hunter2'} ya29.hunter2")]),
-        preview(
-            diagnostics=[error("https://me:hunter2@host -----BEGIN PRIVATE KEY-----\nhunter2\n-----END")]
-        ),
+        preview(diagnostics=[error("https://me:hunter2@host -----BEGIN PRIVATE KEY-----\nhunter2\n-----END")]),
     ],
     ids=["marked", "metadata", "kubeconfig", "other resources and config", "tokens", "passwords and keys"],
 )
@@ -206,14 +200,9 @@ def test_users_text_stays_text(data):
 
 
 def test_changes_that_are_alike_share_a_line():
-    pins = [
-        step("create", OUR_PIN, {"namespace": "n", "workload": f"w{n:02}"}, name=str(n)) for n in range(32)
-    ]
+    pins = [step("create", OUR_PIN, {"namespace": "n", "workload": f"w{n:02}"}, name=str(n)) for n in range(32)]
     text = run(preview(*pins)).stdout
-    assert (
-        "- Each of 32 workloads is pinned to the system pool, so its pods restart.\n  - `n/w00`, `n/w01`"
-        in text
-    )
+    assert "- Each of 32 workloads is pinned to the system pool, so its pods restart.\n  - `n/w00`, `n/w01`" in text
     assert "`n/w29` and 2 more\n" in text
 
 

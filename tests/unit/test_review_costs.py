@@ -40,9 +40,7 @@ TWO_ZONES = ["us-central1-a", "us-central1-b"]
     [
         pytest.param({"location": "us-central1"}, [], {}, 3, id="a region has three"),
         pytest.param({"location": "us-central1", "nodeLocations": TWO_ZONES}, [], {}, 2, id="its own"),
-        pytest.param(
-            {"cluster": "projects/p/locations/us-central1-a/clusters/c"}, [], {}, 1, id="a cluster's id"
-        ),
+        pytest.param({"cluster": "projects/p/locations/us-central1-a/clusters/c"}, [], {}, 1, id="a cluster's id"),
         pytest.param({}, [], {"config": {"gcp:zone": "us-central1-a"}}, 1, id="the provider's zone"),
         pytest.param({"cluster": UNKNOWN}, [{"nodeLocations": TWO_ZONES}], {}, 2, id="the only cluster's"),
         pytest.param(
@@ -106,9 +104,7 @@ def test_unknown_pools_within_a_cluster_have_no_price():
 
 def test_unknown_values_that_no_price_depends_on_do_not_matter():
     edits = {"cluster": UNKNOWN, "nodeLocations": UNKNOWN, "nodeConfig.taints": [UNKNOWN], "version": SECRET}
-    assert reviewed(step("create", NODE_POOL, edited(POOL, edits)))["monthlyMax"] == amounts(
-        0, 4 * NODE, 4 * NODE
-    )
+    assert reviewed(step("create", NODE_POOL, edited(POOL, edits)))["monthlyMax"] == amounts(0, 4 * NODE, 4 * NODE)
 
 
 def test_an_unpriced_pool_that_stays_as_it_is_hides_only_the_totals():

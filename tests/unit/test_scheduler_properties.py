@@ -11,10 +11,7 @@ from tests.unit.cluster_builders import HOST, POOL, ZONE, apart, named, near, no
 
 def random_cluster(rng):
     names = [f"n{number}" for number in range(rng.randint(2, 6))]
-    nodes = [
-        node(name, rng.choice("xy"), zone=rng.choice("abc"), taints=rng.choice([[], [], ["t"]]))
-        for name in names
-    ]
+    nodes = [node(name, rng.choice("xy"), zone=rng.choice("abc"), taints=rng.choice([[], [], ["t"]])) for name in names]
 
     def app():
         return {"app": rng.choice("uv")}
@@ -29,9 +26,7 @@ def random_cluster(rng):
             {"tolerations": [{"operator": "Exists"}]},
         ]
         spec = {name: value for rule in rules if rng.random() < 0.2 for name, value in rule.items()}
-        return pod(
-            f"p{number}", rng.choice([*names, None]), cpu=f"{rng.randint(1, 9)}00m", labels=app(), **spec
-        )
+        return pod(f"p{number}", rng.choice([*names, None]), cpu=f"{rng.randint(1, 9)}00m", labels=app(), **spec)
 
     return snapshot(*nodes, *map(random_pod, range(rng.randint(3, 14))))
 

@@ -1,0 +1,11 @@
+"""Prints each ratio from one run: `make bench`. Name some of the benchmarks to run only those."""
+
+import sys
+
+from . import check, doctor, idle_nodes, preview
+
+BENCHMARKS = {"preview": preview.measure, "check": check.measure, "doctor": doctor.measure, "idle": idle_nodes.measure}
+
+for name in sys.argv[1:] or BENCHMARKS:
+    for what, ratio, goal in BENCHMARKS[name]():
+        print(f"{ratio:6.2f}  {what}  (goal: {goal})", flush=True)

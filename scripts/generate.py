@@ -1,0 +1,152 @@
+"""Writes what is generated from the settings' models: the JSON Schema and docs/settings.md."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
+
+from components.gke.ownership import FIXED, OWNERS, owner
+from components.gke.provider_fields import Kind, provider_fields
+from components.settings import models
+
+ROOT = Path(__file__).parent.parent
+
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum"}
+_SECTIONS: dict[str, type[models.Settings]] = {
+    "Top level": models.ClusterSettings,
+    "`pools.<name>`": models.PoolSettings,
+    "`pools.<name>.gpu`": models.GpuSettings,
+    "`systemPool`": models.SystemPoolSettings,
+    "`systemWorkloads`": models.SystemWorkloadsSettings,
+    "`network`": models.NetworkSettings,
+    "`maintenance`": models.MaintenanceSettings,
+    "`existing`": models.ExistingSettings,
+}
+_INTRODUCTION = """\
+# Settings
+
+<!-- `make generate` writes this page from components/settings/models.py. -->
+
+Settings go under `config:` in a stack file, with or without the project's name as a prefix. In Python the same
+settings are in snake_case. Only `location` is required, and an unknown key is an error.
+[Which setting replaces what](changes.md) is a page of its own.
+
+For completion in an editor, start the file with `# yaml-language-server: $schema=stack.schema.json`.
+"""
+_OVERRIDES = """\
+## `overrides`
+
+`overrides` reaches every other field of pulumi-gcp's `container.Cluster` or, in a pool, `container.NodePool`.
+Names and types are checked against those of pulumi-gcp 10.2. Blocks and maps are merged into what gke-zero sends, and
+lists replace it.
+
+```yaml
+config:
+  gke-zero:location: us-central1-a
+  gke-zero:overrides:
+    verticalPodAutoscaling: {enabled: true}
+  gke-zero:pools:
+    batch:
+      machineType: n2-standard-8
+      maxNodes: 20
+      overrides:
+        upgradeSettings: {maxSurge: 3}
+        nodeConfig: {kubeletConfig: {cpuManagerPolicy: static}}
+```
+
+A field that a setting owns is refused:
+"""
+
+
+def schema() -> dict[str, Any]:
+    # Behind a validator, pydantic leaves its own names for bounds in the schema.
+    generated = json.loads(
+        json.dumps(models.ClusterSettings.model_json_schema()),
+        object_hook=lambda part: {_BOUNDS.get(key, key): value for key, value in part.items() if key != "title"},
+    )
+    definitions, settings = generated["$defs"], generated["properties"]
+    definitions |= {f"{kind}Overrides": _shape_schema(kind, provider_fields(kind), "") for kind in OWNERS}
+    settings["overrides"]["$ref"] = "#/$defs/clusterOverrides"
+    for pool in ("PoolSettings", "SystemPoolSettings"):
+        definitions[pool]["properties"]["overrides"]["$ref"] = "#/$defs/poolOverrides"
+    # `pulumi config set` writes a top-level value as text.
+    settings["deletionProtection"]["anyOf"].append({"enum": ["true", "false"]})
+    settings["maxMonthlyCost"]["anyOf"].append({"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)?$"})
+    settings["pools"]["additionalProperties"] = False
+    definitions |= {f"setting-{name}": setting for name, setting in settings.items()}
+    keys = {f"{prefix}{name}": {"$ref": f"#/$defs/setting-{name}"} for prefix in ("gke-zero:", "") for name in settings}
+    config = {
+        "type": "object",
+        "properties": keys,
+        "patternProperties": {"^(?!gke-zero:)[^:]+:": True},
+        "additionalProperties": False,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "gke-zero stack file",
+        "type": "object",
+        "properties": {"config": config},
+        "$defs": definitions,
+    }
+
+
+def _shape_schema(kind: Kind, shape: Any, path: str) -> dict[str, Any]:
+    if isinstance(shape, list):
+        return {"type": "array", "items": _shape_schema(kind, shape[0], path)}
+    if isinstance(shape, str):
+        return {"type": "object" if shape == "map" else shape}
+    paths = {name: f"{path}.{name}".lstrip(".") for name in shape}
+    free = {name: at for name, at in paths.items() if not owner(kind, at) and at not in FIXED[kind]}
+    fields = {name: _shape_schema(kind, shape[name], at) for name, at in free.items()}
+    return {"type": "object", "properties": fields, "additionalProperties": False}
+
+
+def settings_page() -> str:
+    parts = [_INTRODUCTION]
+    for title, model in _SECTIONS.items():
+        fields = dict(model.model_fields)
+        note = ""
+        if model is models.SystemPoolSettings:
+            shared = [name for name in fields if name in models.NodeSettings.model_fields]
+            fields = {name: field for name, field in fields.items() if name not in shared}
+            note = f"\nIt also takes a pool's {', '.join(f'`{to_camel(name)}`' for name in shared)}.\n"
+        rows = "".join(
+            f"| `{to_camel(name)}` | {_default(field)} | {_meaning(field)} |\n" for name, field in fields.items()
+        )
+        parts.append(f"## {title}\n\n| Setting | Default | |\n|---|---|---|\n{rows}{note}")
+    owned = "".join(
+        f"| {kind} | `{setting}` | {', '.join(f'`{path}`' for path, by in owners.items() if by == setting)} |\n"
+        for kind, owners in OWNERS.items()
+        for setting in sorted(set(owners.values()))
+    )
+    fixed = "".join(f"- A {kind}'s `{path}`: {why}.\n" for kind in FIXED for path, why in FIXED[kind].items())
+    parts.append(f"{_OVERRIDES}\n| Of a | Setting | Owns |\n|---|---|---|\n{owned}\nSo are these:\n\n{fixed}")
+    return "\n".join(parts)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default_factory or field.default in (None, [], {}):
+        return ""
+    return f"`{json.dumps(field.default).replace(chr(34), '')}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    literals = [each for each in (field.annotation, *get_args(field.annotation)) if get_origin(each) is Literal]
+    choices = f" One of {', '.join(f'`{choice}`' for choice in get_args(literals[0]))}." if literals else ""
+    return f"{field.description}{choices if get_origin(field.annotation) is not list else ''}"
+
+
+def generated_files() -> dict[Path, str]:
+    return {
+        ROOT / "stack.schema.json": json.dumps(schema(), separators=(",", ":")) + "\n",
+        ROOT / "docs" / "settings.md": settings_page(),
+    }
+
+
+if __name__ == "__main__":
+    for file, content in generated_files().items():
+        file.write_text(content)

@@ -157,6 +157,9 @@ class Cluster(pulumi.ComponentResource):
                     # These describe the default pool, which is gone. A difference would replace the cluster.
                     ignore_changes=["nodeConfig", "initialNodeCount"],
                     custom_timeouts=LONG_TIMEOUTS,
+                    # A named cluster would be deleted before its replacement exists. Failing on the name is safer,
+                    # and Pulumi 3.277 hangs when it deletes a Kubernetes provider's resources that way.
+                    delete_before_replace=False,
                 )
             ),
         )

@@ -60,6 +60,8 @@ def test_it_is_safe_with_no_settings(default):
 
 def test_options_avoid_the_providers_traps(default):
     assert "nodeConfig" in default.of(CLUSTER)[0].request.ignoreChanges
+    assert default.of(CLUSTER)[0].request.deleteBeforeReplaceDefined
+    assert not default.of(CLUSTER)[0].request.deleteBeforeReplace
     assert all("initialNodeCount" in each.request.ignoreChanges for each in default.of(POOL))
     assert {each.type for each in default.resources if each.request.protect} == {
         CLUSTER,

@@ -3,6 +3,7 @@
 import json
 import ssl
 import threading
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -96,7 +97,8 @@ class Mirror:
 
     def _watch(self, kind: type[Object]) -> None:
         decoder = msgspec.json.Decoder(msgspec.defstruct("Event", [("type", str), ("object", kind)]))
-        url = f"{LIST_PATHS[kind]}?watch=1&timeoutSeconds=86400"
+        # With no version, the server waits for its cache to catch up, which etcd 3.4 never confirms.
+        url = f"{LIST_PATHS[kind]}?watch=1&resourceVersion=0&timeoutSeconds=86400"
         while not self._closed:
             # A watch starts by repeating every object, so a broken one can simply start again.
             with suppress(urllib3.exceptions.HTTPError, msgspec.DecodeError):
@@ -109,4 +111,4 @@ class Mirror:
                     else:
                         objects[event.object.metadata.uid] = event.object
                     self.changed.set()
-            threading.Event().wait(0.2)
+            time.sleep(0.2)

@@ -17,7 +17,6 @@ from .processes import Child, free_ports, wait_until
 
 _CLUSTER_SCOPED = ("Node", "PersistentVolume")
 _CONTROLLERS = "deployment,replicaset,statefulset,daemonset,job,disruption,garbagecollector,persistentvolume-binder"
-_KEPT_NAMESPACES = ("default", "kube-system")
 
 
 class ControlPlane:
@@ -131,8 +130,8 @@ class ControlPlane:
         if self._stopped or any(child.process.poll() is not None for child in self._children):
             raise SandboxError("One of its programs ended.")
         try:
-            self.api.call("GET", "/apis/scheduling.k8s.io/v1/priorityclasses/system-node-critical")
-            return all(self.api.get("Namespace", None, name) for name in _KEPT_NAMESPACES)
+            ready = self.api.http.request("GET", "/readyz", headers=self.api.headers, timeout=5).status == 200
+            return ready and all(self.api.get("Namespace", None, name) for name in ("default", "kube-system"))
         except (urllib3.exceptions.HTTPError, ApiError):
             return False
 

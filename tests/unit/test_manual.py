@@ -1,0 +1,84 @@
+"""The manual's examples run, and what is generated is current."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import jsonschema
+import pulumi
+import pytest
+import yaml
+
+from components.planning.stack import plan_stack_file
+from sandbox import CHECKOUT
+from scripts.generate import generated_files
+from tests.mocks import POOL, STACK_FILES, run
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+SCHEMA = jsonschema.Draft202012Validator(json.loads((CHECKOUT / "stack.schema.json").read_text()))
+
+
+def blocks(language, start=""):
+    return [
+        pytest.param(block, id=f"{page.stem}-{index}")
+        for page in PAGES
+        for index, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S))
+        if re.match(start, block)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", [*blocks("yaml", "config:"), *(pytest.param(file.read_text(), id=file.name) for file in STACK_FILES)]
+)
+def test_a_stack_file_is_valid_for_us_and_for_editors(text, tmp_path):
+    (tmp_path / "Pulumi.dev.yaml").write_text(text)
+    assert plan_stack_file(tmp_path / "Pulumi.dev.yaml").over_budget is None
+    SCHEMA.validate(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"gke-zero:locaton": "us-central1"},
+        {"pools": {"db": {"machineType": "n2-standard-4"}}},
+        {"pools": {"DB": {"machineType": "n2-standard-4", "maxNodes": 1}}},
+        {"systemPool": {"minNodes": 0}},
+        {"systemPool": {"overrides": {"nodeConfig": {"spot": True}}}},
+        {"overrides": {"fleet": {"projct": "p"}}},
+    ],
+)
+def test_editors_are_told_of_mistakes(config):
+    assert not SCHEMA.is_valid({"config": config})
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_a_program_runs(code):
+    def program():
+        kubeconfig = pulumi.Output.from_input(pulumi.UNKNOWN)
+        exec(code.replace("gke_zero", "components"), {"pulumi": pulumi, "kubeconfig": kubeconfig})
+
+    assert len(run(program, getCluster={"name": "prod", "location": "us-central1-a"}).of(POOL)) == 2
+
+
+@pytest.mark.parametrize("session", blocks("console", r"\$ gke-zero (check|review)"))
+def test_a_command_prints_what_is_shown(session):
+    command, _, shown = session.partition("\n")
+    program = [sys.executable, "-m", "components.cli", *shlex.split(command)[2:]]
+    printed = subprocess.run(program, cwd=CHECKOUT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+    assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(?s:.*)"), printed)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^-\w ]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_generated_files_are_current():
+    assert {file.name for file, content in generated_files().items() if file.read_text() != content} == set()

@@ -8,7 +8,7 @@ import pulumi
 import pulumi_gcp as gcp
 import pulumi_kubernetes as k8s
 
-from .engine import LONG_TIMEOUTS, after, as_keywords, google_name, known_or_none, without_traceback
+from .engine import LONG_TIMEOUTS, LONGEST_GKE_NAME, after, as_keywords, google_name, known_or_none, without_traceback
 from .errors import InputError
 from .gke.access import Access
 from .gke.clusters import ClusterFacts
@@ -26,8 +26,6 @@ from .settings.models import ClusterSettings
 from .settings.problems import SettingsError
 from .stack_config import StackConfig
 from .system_workloads import SystemWorkloads
-
-_LONGEST_NAME = 32  # GKE takes 40 characters, and auto-naming adds 8.
 
 
 class Cluster(pulumi.ComponentResource):
@@ -148,7 +146,7 @@ class Cluster(pulumi.ComponentResource):
         workload_pool = foundation.project.apply(lambda project: f"{project}.svc.id.goog")
         inputs = with_identities(plan.cluster_inputs, foundation.node_account, workload_pool) | network
         return gcp.container.Cluster(
-            google_name(self._prefix, _LONGEST_NAME),
+            google_name(self._prefix, LONGEST_GKE_NAME),
             **as_keywords(gcp.container.ClusterArgs, inputs),
             opts=options.merge(
                 pulumi.ResourceOptions(

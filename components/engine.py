@@ -13,6 +13,7 @@ from pulumi.output import contains_unknowns
 from .errors import GkeZeroError
 from .gke.provider_fields import same_name
 
+LONGEST_GKE_NAME = 32  # GKE takes 40 characters, and auto-naming adds 8.
 # GKE queues operations on a cluster, and upgrades a pool one node at a time.
 LONG_TIMEOUTS = pulumi.CustomTimeouts(create="2h", update="12h", delete="3h")
 

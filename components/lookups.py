@@ -33,7 +33,7 @@ def look_up_cluster(
         opts=pulumi.InvokeOutputOptions(parent=parent),
     )
     # The result holds a client key, which makes all of it secret. Nothing that we take from it is.
-    return pulumi.Output.unsecret(found.apply(lambda result: cluster_fields(vars(result))))
+    return pulumi.Output.unsecret(found.apply(lambda result: {"location": location, **cluster_fields(vars(result))}))
 
 
 def look_up_subnet(settings: ClusterSettings, parent: pulumi.Resource) -> pulumi.Output[Subnet]:

@@ -7,18 +7,17 @@ from typing import Any
 import pulumi
 import pulumi_gcp as gcp
 
-from .engine import LONG_TIMEOUTS, google_name, known_or_none, python_names, without_traceback
+from .engine import LONG_TIMEOUTS, LONGEST_GKE_NAME, google_name, known_or_none, python_names, without_traceback
 from .gke.clusters import ClusterFacts
 from .gke.labels import POOL_LABEL, SYSTEM_POOL
 from .lookups import look_up_cluster
-from .planning.lone_pool import plan_lone_system_pool, plan_workload_pool
+from .planning.lone_pool import plan_lone_system_pool, plan_lone_workload_pool
 from .planning.placement import Placement
 from .planning.plan import PoolsPlan
 from .planning.pool_inputs import PoolPlan
 from .planning.stack import checked_plan
 from .settings.models import SystemPoolArgs, WorkloadPoolArgs
 
-_LONGEST_NAME = 32  # GKE takes 40 characters, and auto-naming adds 8.
 _FROM_THE_CLUSTER = ("nodeLocations", "networkConfig")  # Fields that a first plan may lack.
 
 
@@ -38,49 +37,54 @@ class PlannedPool:
 class _Pool(pulumi.ComponentResource):
     node_pool: gcp.container.NodePool
 
-    def _make(self, name: str, pool: PlannedPool) -> None:
-        inputs = pool.final.apply(lambda plan: _with_account(plan.inputs, pool.node_account))
-        fields = python_names(gcp.container.NodePoolArgs, {*pool.first.inputs, *_FROM_THE_CLUSTER})
-        keywords: dict[str, Any] = {
-            keyword: inputs.apply(lambda given, field=field: given.get(field))  # type: ignore[misc]
-            for field, keyword in fields.items()
-        }
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        args: object,
+        opts: pulumi.ResourceOptions | None,
+        model: type[WorkloadPoolArgs | SystemPoolArgs],
+        plan: Callable[[Any, ClusterFacts | None], PoolsPlan],
+    ) -> None:
+        def checked(found: Mapping[str, Any] | None) -> tuple[WorkloadPoolArgs | SystemPoolArgs, PoolsPlan]:
+            facts = ClusterFacts.from_provider(found) if found else None
+            with without_traceback():
+                return checked_plan(model, args, lambda settings: plan(settings, facts), f"{kind} {name}")
+
+        if isinstance(args, PlannedPool):
+            super().__init__(f"gke-zero:index:{kind}", name, None, opts)
+            self._planned = args
+        else:
+            settings, first = checked(None)  # Before any resource, this one included.
+            super().__init__(f"gke-zero:index:{kind}", name, None, opts)
+            found = look_up_cluster(settings.cluster, settings.location, settings.project, self)
+            self._planned = _on_its_own(
+                settings, first, known_or_none(found).apply(lambda cluster: self._warn(checked(cluster)[1]))
+            )
+        self.node_pool = self._make_node_pool(name, self._planned)
+        self.register_outputs({"name": self.node_pool.name})
+
+    def _warn(self, plan: PoolsPlan) -> PoolsPlan:
+        for warning in plan.warnings:
+            pulumi.log.warn(str(warning), self)
+        return plan
+
+    def _make_node_pool(self, name: str, pool: PlannedPool) -> gcp.container.NodePool:
+        def field(key: str) -> pulumi.Output[Any]:
+            return pool.final.apply(lambda plan: _with_account(plan.inputs, pool.node_account).get(key))
+
+        keywords = python_names(gcp.container.NodePoolArgs, {*pool.first.inputs, *_FROM_THE_CLUSTER})
+        inputs: dict[str, Any] = {keyword: field(key) for key, keyword in keywords.items()}
         # A resize by hand changes initialNodeCount, and the cluster's other pools may come and go.
         # A difference in either field would replace this pool.
         ignored = ["initialNodeCount", *(["nodeConfig.serviceAccount"] if pool.inherits_account else [])]
-        self.node_pool = gcp.container.NodePool(
-            google_name(name, _LONGEST_NAME),
+        return gcp.container.NodePool(
+            google_name(name, LONGEST_GKE_NAME),
             cluster=pool.cluster,
             location=pool.location,
             project=pool.project,
-            **keywords,
+            **inputs,
             opts=pulumi.ResourceOptions(parent=self, ignore_changes=ignored, custom_timeouts=LONG_TIMEOUTS),
-        )
-        self.register_outputs({"name": self.node_pool.name})
-
-    def _on_its_own(
-        self,
-        label: str,
-        args: WorkloadPoolArgs | SystemPoolArgs,
-        first: PoolsPlan,
-        plan: Callable[[ClusterFacts], PoolsPlan],
-    ) -> PlannedPool:
-        def replan(found: dict[str, Any] | None) -> PoolsPlan:
-            with without_traceback():
-                final = plan(ClusterFacts.from_provider(found)) if found else first
-            for warning in final.warnings:
-                pulumi.log.warn(str(warning), self)
-            return final
-
-        final = known_or_none(look_up_cluster(args.cluster, args.location, args.project, self)).apply(replan)
-        return PlannedPool(
-            first.planned[label],
-            final.apply(lambda pools: pools.planned[label]),
-            args.cluster,
-            args.location,
-            args.project,
-            final.apply(lambda pools: pools.cluster.node_account),
-            inherits_account=args.node_service_account is None,
         )
 
 
@@ -96,24 +100,11 @@ class WorkloadPool(_Pool):
         args: WorkloadPoolArgs | Mapping[str, Any] | PlannedPool,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        def plan(found: ClusterFacts | None) -> tuple[WorkloadPoolArgs, PoolsPlan]:
-            return checked_plan(
-                WorkloadPoolArgs,
-                args,
-                lambda pool: plan_workload_pool(pool.name or google_name(name, _LONGEST_NAME), pool, found),
-                f"WorkloadPool {name}",
-            )
+        def plan(settings: WorkloadPoolArgs, found: ClusterFacts | None) -> PoolsPlan:
+            return plan_lone_workload_pool(settings.name or google_name(name, LONGEST_GKE_NAME), settings, found)
 
-        if isinstance(args, PlannedPool):
-            super().__init__("gke-zero:index:WorkloadPool", name, None, opts)
-            planned = args
-        else:
-            with without_traceback():
-                settings, first = plan(None)
-            super().__init__("gke-zero:index:WorkloadPool", name, None, opts)
-            planned = self._on_its_own(next(iter(first.planned)), settings, first, lambda found: plan(found)[1])
-        self.placement = Placement.of(planned.first.spec)
-        self._make(name, planned)
+        super().__init__("WorkloadPool", name, args, opts, WorkloadPoolArgs, plan)
+        self.placement = Placement.of(self._planned.first.spec)
 
 
 class SystemPool(_Pool):
@@ -129,22 +120,24 @@ class SystemPool(_Pool):
         args: SystemPoolArgs | Mapping[str, Any] | PlannedPool,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        def plan(found: ClusterFacts | None) -> tuple[SystemPoolArgs, PoolsPlan]:
-            return checked_plan(
-                SystemPoolArgs, args, lambda pool: plan_lone_system_pool(pool, found), f"SystemPool {name}"
-            )
-
-        if isinstance(args, PlannedPool):
-            super().__init__("gke-zero:index:SystemPool", name, None, opts)
-            planned = args
-        else:
-            with without_traceback():
-                settings, first = plan(None)
-            super().__init__("gke-zero:index:SystemPool", name, None, opts)
-            planned = self._on_its_own(SYSTEM_POOL, settings, first, lambda found: plan(found)[1])
-        self._make(name, planned)
+        super().__init__("SystemPool", name, args, opts, SystemPoolArgs, plan_lone_system_pool)
         self.node_selector = self.node_pool.urn.apply(lambda _: {POOL_LABEL: SYSTEM_POOL})
-        self.max_nodes = planned.final.apply(lambda pool: pool.spec.max_nodes)
+        self.max_nodes = self._planned.final.apply(lambda pool: pool.spec.max_nodes)
+
+
+def _on_its_own(
+    settings: WorkloadPoolArgs | SystemPoolArgs, first: PoolsPlan, final: pulumi.Output[PoolsPlan]
+) -> PlannedPool:
+    *_, label = first.planned  # A system pool comes after the pools that it is sized for.
+    return PlannedPool(
+        first.planned[label],
+        final.apply(lambda plan: plan.planned[label]),
+        settings.cluster,
+        settings.location,
+        settings.project,
+        final.apply(lambda plan: plan.cluster.node_account),
+        inherits_account=settings.node_service_account is None,
+    )
 
 
 def _with_account(inputs: dict[str, Any], account: pulumi.Input[str | None]) -> dict[str, Any]:

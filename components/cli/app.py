@@ -1,5 +1,6 @@
 """The gke-zero command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -11,8 +12,7 @@ from .check import check
 from .doctor import doctor
 from .recover import recover
 from .review import review
-
-BAD_INPUT = 2
+from .status import BAD_INPUT
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (check, doctor, review, recover):
@@ -44,8 +44,13 @@ def options(
 
 
 def main() -> None:
+    # A run is short and makes few cycles, and looking for them among a large dump's objects is slow.
+    gc.disable()
     try:
         app(prog_name="gke-zero")
     except GkeZeroError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # Or Python looks once more on its way out.
+        gc.enable()

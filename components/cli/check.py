@@ -9,8 +9,7 @@ import typer
 
 from ..errors import InputError
 from ..text import plain
-
-_FINDINGS, _BAD_INPUT = 1, 2
+from .status import BAD_INPUT, FINDINGS
 
 
 def check(
@@ -55,9 +54,9 @@ def _check_one(path: Path) -> tuple[int, dict[str, Any], list[str]]:
         stack = read_stack_file(path)
         plan = plan_stack(stack)
     except InputError as error:
-        return _BAD_INPUT, {"errors": [str(error)]}, []
+        return BAD_INPUT, {"errors": [str(error)]}, []
     excess = plan.over_budget
     errors = [f"{stack.locate(excess.path)}: {excess}"] if excess else []
     warnings = [f"warning: {stack.locate(warning.path)}: {warning}" for warning in plan.warnings]
     lines = [f"{plain(path)}: {plan.location}", *summary_lines(plan), *warnings]
-    return _FINDINGS if excess else 0, {**summary_json(plan), "errors": errors}, lines
+    return FINDINGS if excess else 0, {**summary_json(plan), "errors": errors}, lines

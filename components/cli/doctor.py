@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-FINDINGS = 1
+from .status import FINDINGS
 
 
 def doctor(
@@ -63,13 +63,11 @@ def doctor(
     time = doctor_input.parse_time(now)
     doctor_input.check_threshold(threshold)
     described = doctor_input.read_pools(pools, files) if pools else []
-    with doctor_input.collector_paused():
-        snapshot, cluster = doctor_input.read_cluster(files, kubeconfig, context)
-        report = plan_removal(snapshot, nodes) if nodes else diagnose(snapshot, time, described, threshold, cluster)
-        if as_json:
-            typer.echo(msgspec.json.format(msgspec.json.encode(report)))
-        else:
-            typer.echo(doctor_text.render(report, show_all))
-        del snapshot
+    snapshot, cluster = doctor_input.read_cluster(files, kubeconfig, context)
+    report = plan_removal(snapshot, nodes) if nodes else diagnose(snapshot, time, described, threshold, cluster)
+    if as_json:
+        typer.echo(msgspec.json.format(msgspec.json.encode(report)))
+    else:
+        typer.echo(doctor_text.render(report, show_all))
     if report.findings:
         raise typer.Exit(FINDINGS)

@@ -1,12 +1,10 @@
 """Where `gke-zero doctor` gets its cluster, its pools and its time."""
 
-import gc
 import gzip
 import json
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
@@ -62,16 +60,6 @@ def parse_time(text: str | None) -> datetime:
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold: {threshold:g} is not a share from 0 to 1. For 65%, write 0.65.")
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A snapshot is millions of live objects, which the collector would walk again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def read_cluster(

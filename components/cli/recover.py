@@ -8,15 +8,15 @@ import typer
 
 from ..errors import InputError
 from ..text import plain
+from .reading import name_of, read_up_to
+from .status import FINDINGS
 
 MAX_BYTES = 200 * 1024 * 1024
+_HOW_TO_MAKE_ONE = "Give what `pulumi stack export` prints."
 
 
 def recover(
-    file: Annotated[
-        typer.FileBinaryRead,
-        typer.Argument(metavar="[FILE]", help="What `pulumi stack export` wrote.", show_default="standard input"),
-    ] = "-",  # type: ignore[assignment]
+    file: Annotated[str, typer.Argument(metavar="[FILE]", help="The state. Standard input if left out, or -.")] = "-",
 ) -> None:
     """Print a stack's state with what a killed `pulumi up` was creating adopted into it.
 
@@ -29,16 +29,15 @@ def recover(
     """
     from ..planning import recovery
 
-    source = plain(getattr(file, "name", "<stdin>"))
-    content = b"" if file.isatty() else file.read(MAX_BYTES + 1)
+    source, content = name_of(file), read_up_to(MAX_BYTES, file, _HOW_TO_MAKE_ONE)
     if len(content) > MAX_BYTES:
         raise InputError(f"{source} is over {MAX_BYTES >> 20} MiB, the limit for a stack's state. Is it one?")
     try:
         mended = recovery.recover(json.loads(content))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{source} is not a stack's whole state. Give what `pulumi stack export` prints.") from None
+        raise InputError(f"{source} is not a stack's whole state. {_HOW_TO_MAKE_ONE}") from None
     notes = [f"Adopted {found}." for found in mended.adopted]
     notes += [f"Left pending, as its id is unknown. Delete or import it yourself: {urn}" for urn in mended.unknown]
     print("\n".join(map(plain, notes)) or "Nothing was left half made.", file=sys.stderr)
     print(json.dumps(mended.state, indent=4))
-    raise typer.Exit(1 if mended.unknown else 0)
+    raise typer.Exit(FINDINGS if mended.unknown else 0)

@@ -1,14 +1,12 @@
 """gke-zero review."""
 
 import json
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-_DISRUPTIVE = 1
-_PREVIEW_FAILED = 2
+from .reading import name_of, read_up_to
+from .status import BAD_INPUT, FINDINGS
 
 
 def review(
@@ -24,29 +22,13 @@ def review(
     Exit status: 0 nothing disruptive, 1 a disruptive change, 2 a failed preview or bad input.
     """
     from ..review import markdown, report
+    from ..review.preview import HOW_TO_MAKE_ONE, MAX_BYTES
 
-    result = report.review_preview(_read(file), "Standard input" if file == "-" else file)
+    result = report.review_preview(read_up_to(MAX_BYTES, file, HOW_TO_MAKE_ONE), name_of(file))
     text = json.dumps(report.as_json(result), indent=2) + "\n" if as_json else markdown.as_markdown(result)
     # Markdown is UTF-8, whatever the console's own encoding.
     typer.echo(text.encode(), nl=False)
     if result.errors:
-        raise typer.Exit(_PREVIEW_FAILED)
+        raise typer.Exit(BAD_INPUT)
     if result.disruptive:
-        raise typer.Exit(_DISRUPTIVE)
-
-
-def _read(file: str) -> bytes:
-    """One byte past the limit is enough to refuse a file, however large."""
-    from ..errors import InputError
-    from ..review.preview import HOW_TO_MAKE_ONE, MAX_BYTES
-    from ..text import plain
-
-    if file == "-":
-        if sys.stdin.isatty():
-            raise InputError("Name a file, or pipe one in: pulumi preview --json --show-sames | gke-zero review")
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
-    try:
-        with Path(file).open("rb") as stream:
-            return stream.read(MAX_BYTES + 1)
-    except OSError as problem:
-        raise InputError(f"{plain(file)}: {problem.strerror}. {HOW_TO_MAKE_ONE}") from None
+        raise typer.Exit(FINDINGS)

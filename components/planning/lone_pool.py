@@ -8,7 +8,7 @@ from .cluster_rules import existing_problems
 from .plan import PoolsPlan, assumed_facts
 
 
-def plan_workload_pool(name: str, args: WorkloadPoolArgs, found: ClusterFacts | None) -> PoolsPlan:
+def plan_lone_workload_pool(name: str, args: WorkloadPoolArgs, found: ClusterFacts | None) -> PoolsPlan:
     plan = _for_cluster(args.location, found)
     plan.add_workload_pool(name, args, ())
     if name == SYSTEM_POOL:

@@ -77,7 +77,7 @@ def initial_per_zone(size: Size, zone_count: int) -> int:
 
 def _autoscaling(pool: AnyPool, size: Size, zone_count: int) -> dict[str, Any]:
     if isinstance(pool, PoolSettings):
-        scarce = any((pool.spot, pool.reservation, pool.flex_start, pool.queued_provisioning, _gpus(pool)))
+        scarce = any((pool.spot, pool.reserves, pool.flex_start, pool.queued_provisioning, _gpus(pool)))
     else:
         scarce = False
         # Only limits by zone promise a node in each zone.
@@ -142,7 +142,8 @@ def _gpus(pool: PoolSettings) -> list[dict[str, Any]] | None:
 
 
 def _reservation(pool: AnyPool) -> dict[str, Any] | None:
-    if isinstance(pool, PoolSettings) and (pool.flex_start or pool.queued_provisioning):
+    short_lived = isinstance(pool, PoolSettings) and (pool.flex_start or pool.queued_provisioning)
+    if short_lived or pool.reservation == "none":
         return {"consumeReservationType": "NO_RESERVATION"}
     if pool.reservation in (None, "any"):
         return {"consumeReservationType": "ANY_RESERVATION"} if pool.reservation else None

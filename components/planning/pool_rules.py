@@ -124,7 +124,7 @@ def _conflicts(pool: AnyPool, plan: PoolPlan) -> Iterator[Problem]:
         "spot": pool.spot,
         "preemptible": field_at(inputs, "nodeConfig.preemptible"),
         "autoRepair": field_at(inputs, "management.autoRepair"),
-        "reservation": pool.reservation,
+        "reservation": pool.reserves,
         "minNodes above 0": pool.min_nodes,
         "compact placement": field_at(inputs, "placementPolicy.type") == "COMPACT",
         "several zones": len(plan.spec.zones) != 1,

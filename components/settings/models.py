@@ -81,11 +81,15 @@ class NodeSettings(Settings):
         default=None,
         description="Node version; the cluster's when left out. Turns auto-upgrade off. Needs `releaseChannel: none`.",
     )
-    reservation: v.Word | None = Field(default=None, description="`any`, or the name of a reservation to use.")
+    reservation: v.Word | None = Field(default=None, description="`any`, `none`, or the name of a reservation to use.")
     node_service_account: v.ServiceAccount | None = Field(
         default=None, description="The nodes' account, where it differs from the cluster's."
     )
     overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.NodePool`.")
+
+    @property
+    def reserves(self) -> bool:
+        return self.reservation not in (None, "none")
 
 
 class _Sized(Settings):

@@ -35,6 +35,12 @@ _LISTS_AND_MAPS = [
     "authorizedNetworks",
     "resourceLabels",
 ]
+_ENCRYPTED = object()
+_PASTED_IN = {
+    b"```": "Remove the Markdown fence",
+    "\N{NO-BREAK SPACE}".encode(): "Replace its no-break spaces with plain ones",
+    b"\t": "Indent with spaces, not tabs",
+}
 
 
 @dataclass
@@ -103,9 +109,6 @@ def _take(stack: StackFile, project: str, key: str, value: Any, places: Mapping[
     return setting
 
 
-_ENCRYPTED = object()
-
-
 def _without_secrets(value: Any, where: str, unread: list[str]) -> Any:
     if isinstance(value, dict) and list(value) == ["secure"]:
         unread.append(f"{plain(where)}, which is encrypted")
@@ -142,7 +145,7 @@ def _load(path: Path) -> tuple[dict[str, Any], dict[KeyPath, str]]:
         raise InputError(f"{shown}: {error.strerror}. Give the path of a stack file.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        fix = "Indent with spaces, not tabs" if "'\\t'" in str(error.problem) else "Check its indents and quotes"
+        fix = next((fix for pasted, fix in _PASTED_IN.items() if pasted in content), "Check its indents and quotes")
         raise InputError(f"{shown}:{line}: not valid YAML: {plain(error.problem)}. {fix}.") from None
     except yaml.YAMLError:
         raise InputError(f"{shown} is not text in a Unicode encoding. Save it as UTF-8.") from None

@@ -254,6 +254,25 @@ def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack,
     assert not cluster.snapshot().all(PodDisruptionBudget)
 
 
+def test_a_node_that_never_comes_fails_up_before_kube_dns_is_touched(stack, google):
+    cluster = their_cluster(google, their_pool("main-pool", 1, 3), their_pool("other", 1, 1, machine="n2-standard-8"))
+    cluster.autoscaler.node_delay = float("inf")
+    cluster.api.create(
+        manifests.workload("filler", pod={"nodeSelector": MAIN, "containers": [manifests.container("700m")]})
+    )
+    cluster.wait_until_steady()
+    cluster.api.create(manifests.workload("add-on", "kube-system", pod={"containers": [manifests.container("1")]}))
+    adopt(stack, systemWorkloads={"timeoutMinutes": 0.1})
+    result = stack.up(check=False)
+
+    assert result.status
+    assert re.search("kube-system/add-on did not roll out .* The scheduler says: .*Insufficient cpu", result.output)
+    assert "Traceback" not in result.output
+    assert not selector_of(cluster, "add-on")
+    assert not MAIN.items() <= selector_of(cluster, "kube-dns").items()
+    wait_until(lambda: {pod.status.phase for pod in pods(cluster)} == {"Running"}, "no pod is Pending", 5)
+
+
 def test_autopilot_is_refused_with_the_reason(stack, google):
     their_cluster(google, enableAutopilot=True)
     adopt(stack, None, pools={"db": {"machineType": "n2-highmem-4", "maxNodes": 1}})

@@ -93,6 +93,8 @@ def test_the_same_settings_however_written_give_the_same_answer(command, files):
         ({"dev": CLEAN + "      maxNodes: 3\n"}, "Pulumi.dev.yaml:10: maxNodes is already set at Pulumi.dev.yaml:8."),
         ({"dev": CLEAN + "  location: us-east1\n"}, "Pulumi.dev.yaml:10: location repeats gke-zero:location."),
         ({"dev": CLEAN.replace("    db", "\tdb")}, "Pulumi.dev.yaml:6: not valid YAML"),
+        ({"dev": CLEAN.replace("maxNodes: ", "maxNodes:\xa0")}, "Replace its no-break spaces with plain ones."),
+        ({"dev": f"```yaml\n{CLEAN}```"}, "Remove the Markdown fence."),
         ({"dev": CLEAN.replace("10", "{{ max }}")}, "Pulumi.dev.yaml:8: a key must be text."),
         ({"dev": CLEAN + "      <<: 1\n"}, "`<<` merges mappings only."),
         ({"dev": CLEAN, "project": "name: infra"}, "names the project infra. Pulumi would ignore them."),
@@ -134,6 +136,12 @@ def test_what_only_a_cluster_or_pulumi_can_tell_is_listed_as_not_checked(command
     assert status == 0
     for what in ("whether the pool main exists", "nodeServiceAccount, which is encrypted", "values from the stack's"):
         assert f"Not checked: {what}" in out
+
+
+def test_the_shell_completes_subcommands(command, monkeypatch):
+    for name, value in {"_GKE_ZERO_COMPLETE": "complete_bash", "COMP_WORDS": "gke-zero do", "COMP_CWORD": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert command()[1].split() == ["doctor"]
 
 
 def test_the_command_has_a_version_examples_and_completion(command):

@@ -134,6 +134,8 @@ def test_a_pool_sends_complete_blocks_and_no_empty_one():
     flex = inputs("g2-standard-4", flexStart=True)
     assert not flex["management"]["autoRepair"]
     assert flex["nodeConfig"]["reservationAffinity"] == {"consumeReservationType": "NO_RESERVATION"}
+    none = inputs(reservation="none", spot=True)["nodeConfig"]["reservationAffinity"]
+    assert none == {"consumeReservationType": "NO_RESERVATION"}
     assert inputs(reservation="mine")["nodeConfig"]["reservationAffinity"]["values"] == ["mine"]
 
 

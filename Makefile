@@ -27,7 +27,7 @@ quick: .venv/.installed
 lint: .venv/.installed
 	$(BIN)/ruff check -q
 	$(BIN)/ruff format -q --check
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 bench: .venv/.installed

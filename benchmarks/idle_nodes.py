@@ -12,7 +12,7 @@ from sandbox.box import Sandbox
 from sandbox.gke_cluster import GkeCluster
 
 _SEEDS = range(5)
-_POOLS = {"small": ("n2-standard-4", "3"), "large": ("n2-highmem-8", "6")}  # With the CPUs that fill a node.
+_POOLS = {"small": ("n2-standard-4", 3400), "large": ("n2-highmem-8", 7400)}  # With the mCPU that a pod can get.
 # Name: taints, pins, budgets.
 _VARIANTS = {
     "plain pools": (False, False, False),
@@ -41,8 +41,8 @@ def measure() -> Iterator[tuple[str, float, str]]:
 
 def _burst(cluster: GkeCluster, placements: Json, random: Random) -> int:
     """Work wakes both pools, three system pods restart meanwhile, and the work ends."""
-    for pool, (_, cpus) in _POOLS.items():
-        pod = {**placements[pool], "containers": [manifests.container(cpus)]}
+    for pool, (_, room) in _POOLS.items():
+        pod = {**placements[pool], "containers": [manifests.container(f"{random.randint(room // 10, room)}m")]}
         cluster.api.create(manifests.workload(pool, pod=pod, replicas=random.randint(1, 3)))
     _let_it_play_out(cluster)
     system_pods = [pod for pod in cluster.snapshot().pods if not pod.is_daemon and pod.metadata.namespace != "default"]

@@ -43,7 +43,7 @@ def pools_from_gcloud(name: str, text: str) -> list[DescribedPool]:
         entries = found.get("nodePools", [found]) if isinstance(found, dict) else found
         msgspec.convert(entries, list[_Pool])
         return [_described(entry) for entry in entries]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{plain(name)} is not a list of node pools: {plain(problem)}. "

@@ -37,7 +37,6 @@ class Cluster(pulumi.ComponentResource):
     """None with `existing.system_pool`."""
     pools: dict[str, WorkloadPool]
     system_workloads: SystemWorkloads
-    provider: k8s.Provider
     name: pulumi.Output[str]
     kubeconfig: pulumi.Output[str]
     """Holds no credential."""
@@ -111,13 +110,17 @@ class Cluster(pulumi.ComponentResource):
             _addons=plan.apply(lambda final: final.cluster.addons),
             _cluster=self.cluster,
         )
-        self.provider = self.system_workloads.provider
         self._guard(settings.protected)
 
         costs = plan.apply(lambda final: monthly_json(final.cost.total))
         self.monthly_min = costs.apply(lambda cost: _or_unknown(cost["monthlyMin"]))
         self.monthly_max = costs.apply(lambda cost: _or_unknown(cost["monthlyMax"]))
         self.register_outputs({"name": self.name, "connect": self.connect})
+
+    @property
+    def provider(self) -> k8s.Provider:
+        """For your own resources on the cluster."""
+        return self.system_workloads.provider
 
     def _plan(self, found: Mapping[str, Any] | None, subnet: Subnet | None) -> Plan:
         written = self._written
@@ -166,7 +169,7 @@ class Cluster(pulumi.ComponentResource):
         """GKE's deletion protection refuses only once the pools are gone, and protected pools could never
         be replaced. `destroy` must delete this first, since it depends on everything."""
         pools = [pool for pool in (self.system_pool, *self.pools.values()) if pool]
-        everything = self.system_workloads.resources.apply(lambda declared: [*pools, self.provider, *declared])
+        everything = self.system_workloads.resources.apply(lambda declared: [*pools, *declared])
         options = pulumi.ResourceOptions(parent=self, protect=protected or None, depends_on=everything)
         pulumi.ComponentResource("gke-zero:index:DeletionGuard", self._prefix, None, options).register_outputs({})
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -34,10 +35,8 @@ _ON_EVERY_CLUSTER = Addons(dataplane_v2=False, managed_prometheus=False, http_lo
 class SystemWorkloads(pulumi.ComponentResource):
     """Pins the system Deployments and StatefulSets to the system pool, and gives kube-system's their budgets."""
 
-    provider: k8s.Provider
-    """For the cluster, once its API server has answered."""
     resources: pulumi.Output[list[pulumi.Resource]]
-    """The pins and budgets. Put this in depends_on to wait for them."""
+    """The pins, the budgets and their provider. Put this in depends_on to wait for them."""
 
     def __init__(
         self,
@@ -65,18 +64,28 @@ class SystemWorkloads(pulumi.ComponentResource):
         def in_background(values: list[Any]) -> Any:  # It can wait for minutes, while other resources go on.
             return asyncio.to_thread(self._discover, pulumi.runtime.is_dry_run(), *values)
 
-        found: pulumi.Output[Discovery] = pulumi.Output.all(*map(known_or_none, asked)).apply(in_background)
-        self.provider = k8s.Provider(
+        self._found: pulumi.Output[Discovery] = pulumi.Output.all(*map(known_or_none, asked)).apply(in_background)
+        # A killed `up` can leave a budget that the state lacks, and the rerun must take it over.
+        self._budget_provider = self._make_provider(f"{name}-budgets", upsert=True)
+        self.resources = pulumi.Output.unsecret(
+            pulumi.Output.all(self._found, urn).apply(lambda values: self._declare(*values))
+        )
+        self.register_outputs({})
+
+    @cached_property
+    def provider(self) -> k8s.Provider:
+        """For your own resources, once the cluster's API server has answered. Made on first use."""
+        return self._make_provider(self._prefix, upsert=None)
+
+    def _make_provider(self, name: str, *, upsert: bool | None) -> k8s.Provider:
+        return k8s.Provider(
             name,
             kubeconfig=self._kubeconfig,
             # Without one, a rotated CA would replace everything on the cluster.
-            cluster_identifier=settings.cluster_identifier or "gke-zero",
-            opts=pulumi.ResourceOptions(parent=self, protect=False, depends_on=after(found)),
+            cluster_identifier=self._settings.cluster_identifier or "gke-zero",
+            upsert_existing_objects=upsert,
+            opts=pulumi.ResourceOptions(parent=self, protect=False, depends_on=after(self._found)),
         )
-        self.resources = pulumi.Output.unsecret(
-            pulumi.Output.all(found, urn).apply(lambda values: self._declare(*values))
-        )
-        self.register_outputs({})
 
     def _discover(
         self,
@@ -110,7 +119,7 @@ class SystemWorkloads(pulumi.ComponentResource):
     def _declare(self, found: Discovery, urn: str) -> list[pulumi.Resource]:
         for warning in found.warnings:
             pulumi.log.warn(plain(warning), self)
-        return [*self._declare_budgets(found, _budget_suffix(urn)), *self._declare_pins(found)]
+        return [self._budget_provider, *self._declare_budgets(found, _budget_suffix(urn)), *self._declare_pins(found)]
 
     def _declare_pins(self, found: Discovery) -> list[pulumi.Resource]:
         declared: list[pulumi.Resource] = []
@@ -158,7 +167,7 @@ class SystemWorkloads(pulumi.ComponentResource):
                     spec=spec,
                     opts=pulumi.ResourceOptions(
                         parent=self,
-                        provider=self.provider,
+                        provider=self._budget_provider,
                         protect=False,
                         replace_on_changes=[f'metadata.annotations["{_CREATED_ANNOTATION}"]'],
                         delete_before_replace=True,

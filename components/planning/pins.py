@@ -12,7 +12,7 @@ from ..autoscaler.limits import groups_from_status, zone_of
 from ..autoscaler.misfits import WISHES, Misfit, Rule
 from ..autoscaler.scheduler import Packing, Scheduler
 from ..autoscaler.templates import node_like, unbound
-from ..gke.labels import HOSTNAME_LABEL
+from ..gke.labels import HOSTNAME_LABEL, POOL_LABEL
 from ..gke.system_workloads import DNS, SYSTEM_NAMESPACE
 from ..kube.objects import Deployment, Node, Pod, Workload
 from ..kube.pin_record import added_keys, is_healthy, node_selector_of, selects
@@ -78,6 +78,11 @@ def choose_pins(workloads: Iterable[Workload], nodes: Sequence[Node], selector: 
             choice.on_the_pool.append(workload)
             choice.moves_pods |= not is_on
         elif earlier:
+            if POOL_LABEL in earlier:  # That pool is ours, and would be deleted from under it.
+                choice.refusal = (
+                    f"{workload.key} is pinned to the system pool that this change gives up, and cannot be "
+                    f"moved: {reason}. Mend that, or add it to systemWorkloads.exclude to unpin it."
+                )
             choice.pins.append(PlannedPin(pin.kind, pin.namespace, pin.name, earlier))
             choice.warnings.append(f"{workload.key} keeps its earlier pin, so keep that pool: {reason}.")
         else:

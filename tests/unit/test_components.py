@@ -72,6 +72,14 @@ def test_options_avoid_the_providers_traps(default):
     assert "deleteUnreachable" not in provider.inputs
 
 
+def test_only_the_budgets_provider_takes_over_what_is_already_there():
+    providers = run(lambda: Cluster("ml", {"location": ZONE}).provider).of("pulumi:providers:kubernetes")
+    assert {each.name: each.inputs.get("upsertExistingObjects") for each in providers} == {
+        "ml": None,
+        "ml-budgets": "true",
+    }
+
+
 def test_the_node_account_differs_between_stacks(default):
     account = "gcp:serviceaccount/account:Account"
     (dev,), (prod,) = default.of(account), run_cluster({"location": ZONE}, stack="prod").of(account)

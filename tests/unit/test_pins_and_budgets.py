@@ -88,6 +88,9 @@ def test_a_pin_to_an_earlier_pool_stays_unless_it_may_be_the_ailment():
     choice = choose(workload("paused", pinned=earlier, paused=True), workload("sick", pinned=earlier, available=0))
     assert [pin.selector for pin in choice.pins] == [earlier, None]
     assert "keeps its earlier pin" in choice.warnings[0]
+    assert choice.refusal is None
+    on_ours = choose(workload("paused", pinned={"gke-zero/pool": "system"}, paused=True))
+    assert "the system pool that this change gives up, and cannot be moved: it is paused" in on_ours.refusal
 
 
 def test_a_taint_is_a_refusal_for_kube_dns_and_a_skip_for_the_rest():

@@ -115,8 +115,6 @@ def test_added_pools_follow_the_cluster_and_only_chosen_pods_reach_them(stack, g
         nodeLocations=["us-east1-c", "us-east1-d"],
         privateClusterConfig={"enablePrivateNodes": True},
     )
-    cluster.wait_until_steady()
-    before = specs(cluster)
     adopt(stack, None, location="us-east1", pools={"big": {"machineType": "n2-highmem-8", "maxNodes": 2}})
     stack.up()
 
@@ -150,11 +148,11 @@ def test_added_pools_follow_the_cluster_and_only_chosen_pods_reach_them(stack, g
         cluster.api.delete("Deployment", "default")
         wait_for_nodes(cluster, "big", 0)
 
-    stack.destroy()
+    adopt(stack, "default-pool", location="us-east1")
+    stack.up()
     assert set(cluster.pools) == {"default-pool"}
-    cluster.wait_until_steady()
-    assert specs(cluster).keys() == before.keys()
-    assert selector_of(cluster, "kube-dns") == {"kubernetes.io/os": "linux"}
+    assert_protected(cluster, "default-pool")
+    assert "gke-zero/pool" not in selector_of(cluster, "kube-dns")
 
 
 def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(stack, google):

@@ -92,11 +92,17 @@ def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_
     assert protected == {"SystemPool", "WorkloadPool", "SystemWorkloads", "NodePool"}
     assert all("::theirs::" in each["provider"] for each in ours if each["type"].startswith("gcp:"))
 
-    (stack.folder / "__main__.py").write_text(SEPARATE_COMPONENTS.replace('"pins"', '"renamed"'))
+    renamed = SEPARATE_COMPONENTS.replace('"pins"', '"renamed"').replace("protect=True", "protect=False")
+    (stack.folder / "__main__.py").write_text(renamed)
     stack.pulumi("state", "unprotect", "--all", "--yes")
     stack.up()
     assert selector_of(cluster, "kube-dns")["gke-zero/pool"] == "system"
     assert_protected(cluster)
+
+    stack.destroy()
+    assert set(cluster.pools) == {"main-pool"}
+    assert selector_of(cluster, "kube-dns") == {"kubernetes.io/os": "linux"}
+    assert not cluster.api.items("PodDisruptionBudget")
 
 
 @pytest.mark.parametrize("recording", sorted(RECORDINGS.iterdir()), ids=lambda path: path.stem)

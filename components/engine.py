@@ -46,6 +46,16 @@ def once_registered(component: pulumi.Resource) -> pulumi.Output[str]:
     return _untied(component.urn)
 
 
+def once_made(*values: Any) -> pulumi.Output[list[Any]]:
+    """The values, unknown while a resource that they come from is yet to be made, even if its name is known."""
+    together = pulumi.Output.all(*values)
+
+    async def source_ids() -> list[pulumi.Output[str]]:
+        return [source.id for source in await together.resources() if isinstance(source, pulumi.CustomResource)]
+
+    return pulumi.Output.all(together, source_ids()).apply(lambda both: list(both[0]))
+
+
 def _untied(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
     """The value, without the resources that it came from."""
     value: Any = output.future()

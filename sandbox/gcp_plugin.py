@@ -28,6 +28,7 @@ from .google import Google
 _AUTO_NAMED = ("Cluster", "NodePool", "Network", "Subnetwork", "Router", "RouterNat")
 _TABLED: dict[str, Kind] = {"Cluster": "cluster", "NodePool": "pool"}
 _DEFAULTED = "__defaults"  # Where the real plugin notes that it chose the name.
+_IMPORTING = threading.Lock()  # pulumi-gcp loads its modules lazily, which two threads cannot do at once.
 
 
 class PluginHost(socketserver.ThreadingTCPServer):
@@ -150,7 +151,8 @@ class _Provider(provider_pb2_grpc.ResourceProviderServicer):
     def Invoke(self, request: Any) -> Any:
         args, function = self._in_project(request.args), request.tok.rpartition(":")[2]
         if function == "getCluster":
-            from pulumi_gcp.container import GetClusterResult
+            with _IMPORTING:
+                from pulumi_gcp.container import GetClusterResult
 
             cluster = self._google.describe_cluster(
                 "projects/{project}/locations/{location}/clusters/{name}".format_map(args)

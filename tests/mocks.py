@@ -75,6 +75,9 @@ def run(program, *, auth_plugin="/bin/gke-gcloud-auth-plugin", stack="dev", **lo
         google.result = program()
 
     async def main():
+        # A program that failed leaves calls behind, on an event loop that has since closed.
+        pulumi.runtime.settings.SETTINGS.rpc_manager.clear()
+        pulumi.runtime.settings.SETTINGS.outputs.clear()
         pulumi.runtime.set_mocks(google, "gke-zero", stack, preview=True, monitor=Monitor(google))
         await run_pulumi_func(body)
 

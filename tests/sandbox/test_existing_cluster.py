@@ -271,11 +271,16 @@ def test_a_node_that_never_comes_fails_up_before_kube_dns_is_touched(stack, goog
     wait_until(lambda: {pod.status.phase for pod in pods(cluster)} == {"Running"}, "no pod is Pending", 5)
 
 
-def test_autopilot_is_refused_with_the_reason(stack, google):
+def test_autopilot_and_a_misspelt_cluster_are_refused_with_the_reason(stack, google):
     their_cluster(google, enableAutopilot=True)
     adopt(stack, None, pools={"db": {"machineType": "n2-highmem-4", "maxNodes": 1}})
     result = stack.up(check=False)
     assert "existing.cluster: this is an Autopilot cluster. Google manages its nodes" in result.output
+    assert "Traceback" not in result.output
+
+    stack.configure(existing={"cluster": "prdo"})
+    result = stack.up(check=False)
+    assert "Cannot look up the cluster prdo in us-central1-a: googleapi: Error 404" in result.output
     assert "Traceback" not in result.output
     assert len(google.log) == 1
 

@@ -29,6 +29,13 @@ WorkloadPool("batch", {**place, "machine_type": "n2-standard-4", "max_nodes": 2}
 pins = {"kubeconfig": open("their-kubeconfig").read(), "node_selector": system.node_selector}
 SystemWorkloads("pins", pins, options)
 """
+POOL_ON_A_NEW_CLUSTER = """
+import pulumi_gcp as gcp
+from gke_zero import WorkloadPool
+
+new = gcp.container.Cluster("new", name="new", location="us-central1-a")
+WorkloadPool("batch", {"cluster": new.name, "location": "us-central1-a", "machine_type": "e2-medium", "max_nodes": 1})
+"""
 SECOND_CLUSTER = """
 second = Cluster("web", {"location": "us-central1-a", "deletion_protection": False,
                          "pools": {"gpu": {"machine_type": "g2-standard-4", "max_nodes": 1}}})
@@ -67,6 +74,11 @@ def test_from_a_wheel_a_program_makes_two_clusters_and_runs_a_job(sandbox, googl
     for cluster in (ml, web):
         assert_protected(cluster)
     assert sum("/serviceAccounts/" in resource_id for resource_id in google.others) == 2
+
+
+def test_a_pool_for_a_cluster_that_is_yet_to_be_made_is_previewed_without_a_lookup(sandbox, google):
+    stack = sandbox.stack(program=POOL_ON_A_NEW_CLUSTER)
+    assert ("create", "batch") in changes(stack.preview())
 
 
 def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_path):

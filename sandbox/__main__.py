@@ -52,7 +52,8 @@ def shell(command: Annotated[str, typer.Argument(envvar="RUN")] = "") -> None:
             signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for what runs in the shell.
         program = ["bash", "-c", command] if command else ["bash", "--norc", "-i"]
         environment = {**stack.environment, "PS1": "sandbox$ "}
-        raise typer.Exit(subprocess.call(program, cwd=stack.folder, env=environment))
+        status = subprocess.call(program, cwd=stack.folder, env=environment)
+    raise typer.Exit(status if command else 0)
 
 
 def _leave(number: int, _: object) -> None:

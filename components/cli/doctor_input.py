@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sys
 import zlib
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from ..text import plain
 
 STDIN = "-"
 MAX_DUMP_MIB = 2048
+_STACK_SETTING = re.compile(r"gke-zero:|^ +([-\w.]+:)?location:", re.MULTILINE)  # With any prefix, or none.
 MAX_POOLS_MIB = 16
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -76,7 +78,7 @@ def read_pools(file: str, dumps: Sequence[str]) -> list[DescribedPool]:
     if file == STDIN and STDIN in dumps:
         raise InputError("Standard input can feed only one of --from and --pools. Save the other to a file.")
     text = _read_text(file, MAX_POOLS_MIB)
-    if file == STDIN or "gke-zero:" not in text:
+    if file == STDIN or not (Path(file).name.startswith("Pulumi.") or _STACK_SETTING.search(text)):
         return pools_from_gcloud(_title(file), text)
     from ..planning.stack import plan_stack_file  # It loads pydantic.
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from components.cli.doctor_input import read_pools
 from components.doctor.described import pools_from_gcloud
 from components.doctor.diagnosis import diagnose
 from components.errors import InputError
@@ -183,3 +184,11 @@ def test_a_bad_list_of_pools(text):
 def test_a_mistyped_pool():
     (answer,) = answers(pod("p", nodeSelector={POOL: "gpus"}))
     assert answer.fix == "No pool named gpus is known. Did you mean gpu? Create it, or correct the selector."
+
+
+@pytest.mark.parametrize("prefix", ["gke-zero:", "infra:", ""])
+@pytest.mark.parametrize("name", ["Pulumi.dev.yaml", "stack.yaml"])
+def test_a_stack_file_describes_pools_whatever_its_prefix(tmp_path, name, prefix):
+    pools = "{db: {machineType: n2-standard-4, maxNodes: 2}}"
+    (tmp_path / name).write_text(f"config:\n  {prefix}location: us-central1-a\n  {prefix}pools: {pools}\n")
+    assert [described.spec.name for described in read_pools(str(tmp_path / name), [])] == ["system", "db"]

@@ -31,6 +31,7 @@ for state in json.loads(Path("deployed.json").read_text()):
         made.setdefault(kind.lower(), made[state["urn"]])
     elif token == "pulumi:providers:kubernetes":
         del keywords["version"]
+        keywords["upsert_existing_objects"] = True  # The state holds it as text.
         made[state["urn"]] = k8s.Provider(name, **keywords, opts=options)
     elif token.endswith(":PodDisruptionBudget"):
         made[state["urn"]] = k8s.policy.v1.PodDisruptionBudget(name, **keywords, opts=options)

@@ -45,7 +45,7 @@ class Cost(NamedTuple):
 
 
 def measure() -> list[tuple[str, float, str]]:
-    """(what, ratio, goal)"""
+    """The group's rows: what was timed, its ratio and its goal."""
     dump = gzip.decompress(LARGE_CLUSTER.read_bytes())
     items = json.loads(dump)["items"]
     with TemporaryDirectory() as folder:
@@ -114,7 +114,7 @@ def _copy(items: list[Any], number: int) -> list[Any]:
 
 
 def _write(path: Path, batches: Iterator[list[Any]]) -> None:
-    """Indented as kubectl does it."""
+    """Writes the items as one dump, indented as kubectl does it."""
     with path.open("wb") as dump:
         opening = b'{\n    "apiVersion": "v1",\n    "items": ['
         for batch in batches:

@@ -40,7 +40,7 @@ def measure() -> Iterator[tuple[str, float, str]]:
 
 
 def _burst(cluster: GkeCluster, placements: Json, random: Random) -> int:
-    """Work wakes both pools, three system pods restart meanwhile, and the work ends."""
+    """Runs one burst: work wakes both pools, three system pods restart meanwhile, and the work ends."""
     for pool, (_, room) in _POOLS.items():
         pod = {**placements[pool], "containers": [manifests.container(f"{random.randint(room // 10, room)}m")]}
         cluster.api.create(manifests.workload(pool, pod=pod, replicas=random.randint(1, 3)))

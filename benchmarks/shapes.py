@@ -53,7 +53,7 @@ def measure() -> Iterator[tuple[str, float, str]]:
 
 
 def _cluster(shape: Shape, pods: int) -> Iterator[dict[str, Any]]:
-    """Every pod shuns the others of its app, and every node is under-used, so that each is tried."""
+    """A dump in which every pod shuns the others of its app. Every node is under-used, so that each is tried."""
     nodes = pods // _PODS_A_NODE
     for number in range(nodes):
         labels = {_HOST: f"node-{number}", "cloud.google.com/gke-nodepool": "apps"}

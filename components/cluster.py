@@ -11,7 +11,7 @@ import pulumi_kubernetes as k8s
 
 from .alerts import make_alerts
 from .compute_class import ComputeClass
-from .engine.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_cluster_now, look_up_subnet
+from .engine.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_subnet
 from .engine.names import LONGEST_GKE_NAME, as_keywords, google_name
 from .engine.offerings import warn_of_unoffered_machines
 from .engine.options import refuse_import
@@ -20,7 +20,6 @@ from .engine.own_pools import is_own_system_pool
 from .engine.project import Foundation, make_foundation, make_network
 from .engine.stack_config import StackConfig
 from .errors import InputError
-from .gke.access import Access
 from .gke.labels import SYSTEM_POOL
 from .guards.deletion import DeletionLock
 from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
@@ -77,11 +76,11 @@ class Cluster(pulumi.ComponentResource):
 
         existing = settings.existing and locate_cluster(settings.existing.cluster, settings.location, settings.project)
         project = existing.project if existing else settings.project
-        today = look_up_cluster_now(existing, self) if existing and first.adopted else None
-        found = today or (look_up_cluster(existing, self) if existing else None)
+        found = look_up_cluster(existing, self, to_adopt=bool(first.adopted)) if existing else None
+        fields, today = (found.fields, found.today) if found else (None, None)
         first = self._plan(today, None) if today else first
         subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
-        plan = pulumi.Output.all(known_or_none(found), known_or_none(subnet)).apply(
+        plan = pulumi.Output.all(known_or_none(fields), known_or_none(subnet)).apply(
             lambda looked_up: self._report(self._plan(*looked_up) if any(looked_up) and not today else first, project)
         )
         checked = pulumi.ResourceOptions(parent=self, depends_on=after(plan))
@@ -89,7 +88,7 @@ class Cluster(pulumi.ComponentResource):
         ready = foundation.ready if foundation else []
 
         self.cluster = self._make_cluster(first, foundation, checked) if foundation and not existing else None
-        access = access_to(_fields_of(self.cluster) if self.cluster else pulumi.Output.from_input(found or {}))
+        access = access_to(_fields_of(self.cluster) if self.cluster else pulumi.Output.from_input(fields or {}))
         self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
         self.kubeconfig = access.apply(kubeconfig_of)
         self.connect = access.apply(lambda known: known.connect_command)
@@ -106,7 +105,7 @@ class Cluster(pulumi.ComponentResource):
                 project,
                 foundation.node_account if foundation else None,
                 safety,
-                cluster_id=Access.from_provider(today).id if today else None,
+                cluster_id=found.id if found else None,
                 own_cluster=self.cluster,
                 holds_pins=first.planned[label].spec is first.pinned_to,
             )
@@ -157,7 +156,7 @@ class Cluster(pulumi.ComponentResource):
 
     @property
     def provider(self) -> k8s.Provider:
-        """For your own resources on the cluster."""
+        """A Kubernetes provider for your own resources on the cluster."""
         return self.system_workloads.provider
 
     def _plan(self, found: Mapping[str, Any] | None, subnet: Subnet | None) -> Plan:
@@ -229,7 +228,10 @@ class Cluster(pulumi.ComponentResource):
 
 
 def _fields_of(cluster: gcp.container.Cluster) -> pulumi.Output[dict[str, Any]]:
-    """From the cluster alone: were it to depend on a pool, replacing that pool would preview as new pins."""
+    """The fields that say how to reach the cluster.
+
+    They come from the cluster alone: were they to depend on a pool, replacing that pool would preview as new pins.
+    """
     # The rest of master_auth is secret. The CA's certificate is not.
     certificate = pulumi.Output.unsecret(cluster.master_auth.cluster_ca_certificate)
     return pulumi.Output.all(

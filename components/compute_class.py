@@ -17,7 +17,7 @@ from .settings.validation import validate
 
 
 class ComputeClass(pulumi.ComponentResource):
-    """GKE tries the pools in order. Each must have been made with this class's name as its `compute_class`."""
+    """A ComputeClass whose pools GKE tries in order. Each needs the class's name as its `compute_class`."""
 
     placement: Placement
     """What a pod needs to reach whichever of the pools has a node to give."""

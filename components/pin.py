@@ -34,7 +34,10 @@ _INPUTS = ("kind", "namespace", "workload", "nodeSelector", "cluster")
 
 class PinProvider(Provider):
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        """A replacement only on another cluster. `delete` works from what is stored, so any new input is an update."""
+        """An update for a new input or a lost pin, and a replacement only on another cluster.
+
+        `delete` works from what is stored, so every new input must be stored.
+        """
         if _has_moved(_olds, _news):
             return dynamic.DiffResult(changes=True, replaces=["cluster"])
         if differ(_olds, _news, _INPUTS):
@@ -73,7 +76,10 @@ def _target(props: Props, patience: float = DEFAULT_PATIENCE_SECONDS) -> Target:
 
 
 def _restore_note(target: Target, owner: str, stored: Props) -> None:
-    """Version 1.0.0 stored no `cluster`, and did not store which keys were the workload's own either."""
+    """Writes the workload's note again from the state, if the note is lost and the state has what it said.
+
+    Version 1.0.0 stored no `cluster`, and did not store which keys were the workload's own either.
+    """
     if "cluster" in stored:
         added = {key: value for key, value in stored["nodeSelector"].items() if key not in stored.get("ownKeys", ())}
         patching.restore_note(target, added, owner)

@@ -132,7 +132,7 @@ class PoolSafety:
 
 
 def access_to(cluster: pulumi.Output[dict[str, Any]]) -> pulumi.Output[Access]:
-    """Unknown until the cluster has an endpoint."""
+    """How to reach the cluster. Unknown until it has an endpoint."""
     return cluster.apply(lambda fields: Access.from_provider(fields) if fields.get("endpoint") else unknown())
 
 
@@ -141,7 +141,7 @@ def kubeconfig_of(access: Access) -> str:
 
 
 def planned_nodes(plan: PoolPlan) -> list[Node]:
-    """One for each zone. None for a machine type whose size we do not know."""
+    """A node of the pool for each zone. There are none for a machine type whose size we do not know."""
     return [node for zone in plan.spec.zones if (node := template_node(plan.spec, zone))]
 
 

@@ -7,12 +7,11 @@ from typing import Any, Self, cast
 import pulumi
 import pulumi_gcp as gcp
 
-from .engine.lookups import TheirCluster, locate_cluster, look_up_cluster, look_up_cluster_now
+from .engine.lookups import FoundCluster, TheirCluster, locate_cluster, look_up_cluster
 from .engine.names import LONGEST_GKE_NAME, google_name, python_names
 from .engine.offerings import warn_of_unoffered_machines
 from .engine.options import refuse_import
 from .engine.outputs import LONG_TIMEOUTS, after, known_or_none, without_traceback
-from .gke.access import Access
 from .gke.labels import GKE_POOL_LABEL, POOL_LABEL, SYSTEM_POOL
 from .guards.adoption import Adoption
 from .planning.lone_pool import plan_lone_system_pool, plan_lone_workload_pool
@@ -56,7 +55,7 @@ class PoolContext:
         return {GKE_POOL_LABEL: takeover.gke_name} if takeover else {POOL_LABEL: SYSTEM_POOL}
 
     def on_the_cluster(self, parent: pulumi.Resource, depends_on: Dependencies) -> pulumi.ResourceOptions:
-        """For a Kubernetes object, which goes when its cluster does."""
+        """Options for a Kubernetes object, which goes when its cluster does."""
         goes_with = self.own_cluster or deletable_cluster_behind(self.cluster)
         return pulumi.ResourceOptions(parent=parent, depends_on=depends_on, deleted_with=goes_with, protect=False)
 
@@ -86,11 +85,10 @@ class _Pool(pulumi.ComponentResource):
             settings, first = checked(None)  # Before any resource, this one included.
             super().__init__(f"gke-zero:index:{kind}", name, None, opts)
             cluster = locate_cluster(settings.cluster, settings.location, settings.project)
-            today = look_up_cluster_now(cluster, self) if settings.adopt else None
-            found = pulumi.Output.from_input(today) if today else look_up_cluster(cluster, self)
-            first = checked(today)[1] if today else first
-            final = known_or_none(found).apply(lambda fields: self._warn(checked(fields)[1], cluster.project))
-            self._context = _on_its_own(settings, cluster, first, final, PoolSafety(access_to(found)), today)
+            found = look_up_cluster(cluster, self, to_adopt=bool(settings.adopt))
+            first = checked(found.today)[1] if found.today else first
+            final = known_or_none(found.fields).apply(lambda fields: self._warn(checked(fields)[1], cluster.project))
+            self._context = _on_its_own(settings, cluster, first, final, found)
             self._context.safety.warn_of_new_taints([self._context.first.spec], self)
         self.node_pool = self._make_node_pool(name, self._context)
         self.register_outputs({"name": self.node_pool.name})
@@ -193,8 +191,7 @@ def _on_its_own(
     cluster: TheirCluster,
     first: PoolSet,
     final: pulumi.Output[PoolSet],
-    safety: PoolSafety,
-    today: Mapping[str, Any] | None,
+    found: FoundCluster,
 ) -> PoolContext:
     *_, label = first.planned  # A system pool comes after the pools that it is sized for.
     return PoolContext(
@@ -204,15 +201,15 @@ def _on_its_own(
         cluster.location,
         cluster.project,
         final.apply(lambda plan: plan.cluster.node_account),
-        safety,
-        cluster_id=Access.from_provider(today).id if today else None,
+        PoolSafety(access_to(found.fields)),
+        cluster_id=found.id,
         cluster_version=final.apply(lambda plan: plan.cluster.addons.version),
-        inherits_account=settings.node_service_account is None and not today,
+        inherits_account=settings.node_service_account is None and not found.today,
         holds_pins=label == SYSTEM_POOL,
     )
 
 
 def _with_account(plan: PoolPlan, account: pulumi.Input[str | None]) -> dict[str, Any]:
-    """An adopted pool keeps its own."""
+    """The pool's inputs with the node account. An adopted pool keeps its own."""
     config = {"serviceAccount": account, **plan.inputs["nodeConfig"]}
     return plan.inputs if plan.takeover else {**plan.inputs, "nodeConfig": config}

@@ -95,7 +95,7 @@ def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> _By
 
 
 def _size_on_disk(stream: IO[bytes] | gzip.GzipFile) -> int:
-    """0 for a pipe, for what is in memory, and for a file that someone has begun to read."""
+    """The file's size. 0 for a pipe, for what is in memory, and for a file that someone has begun to read."""
     try:
         return os.fstat(stream.fileno()).st_size if stream.tell() == 0 else 0
     except OSError:

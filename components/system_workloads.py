@@ -111,7 +111,7 @@ class SystemWorkloads(pulumi.ComponentResource):
 
     @cached_property
     def provider(self) -> k8s.Provider:
-        """For your own resources, once the cluster's API server has answered. Made on first use."""
+        """A Kubernetes provider for your own resources, ready once the API server has answered. Made on first use."""
         return self._make_provider(self._prefix, self._found, upsert=None)
 
     def _make_provider(self, name: str, step: pulumi.Output[Any], *, upsert: bool | None) -> k8s.Provider:
@@ -162,7 +162,7 @@ class SystemWorkloads(pulumi.ComponentResource):
             return found
 
     async def _held_by_others(self, sight: Sight, me: Holder) -> dict[str, Holder]:
-        """Of the namespaces that we want. One that is free goes to the first component in the program."""
+        """Who else holds the namespaces that we want. A free one goes to the first component in the program."""
         wanted = wanted_namespaces(self._settings)
         theirs = held_by_others(sight.holders, me, [each._prefix for each in self._contenders if each is not self])
         free = [each for each in wanted if each not in theirs and sight.holders.get(each) != me]
@@ -208,7 +208,10 @@ class SystemWorkloads(pulumi.ComponentResource):
         )
 
     def _declare_pins(self, found: Discovery, claim: Claim, on_the_cluster: Mapping[str, Any]) -> list[Pin]:
-        """Each wave waits for the last with no dependency in the state, where their number would be quadratic."""
+        """Declares the pins in waves.
+
+        Each wave waits for the last with no dependency in the state, where their number would be quadratic.
+        """
         declared: list[Pin] = []
         earlier: list[Pin] = []
         for wave in in_waves(found.pins):
@@ -268,10 +271,10 @@ class SystemWorkloads(pulumi.ComponentResource):
 
 
 def _path_of(urn: str) -> str:
-    """Without the stack and the project."""
+    """The URN without its stack and project."""
     return urn.split("::", 2)[2]
 
 
 def _budget_suffix(urn: str) -> str:
-    """Differs between components, so that a renamed one never deletes its successor's budgets."""
+    """The end of a budget's name. Each component has its own, so a renamed one never deletes its successor's."""
     return f"-gke-zero-{short_hash(_path_of(urn))}"

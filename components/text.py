@@ -10,7 +10,7 @@ def plain(text: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """'1 node', '1,200 nodes'."""
+    """The number with its noun: '1 node', '1,200 nodes'."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun.endswith('s') else 's'}"
 
 
@@ -27,11 +27,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    """'$1,234'. An unknown amount is never shown as zero."""
+    """Whole dollars, such as '$1,234'. An unknown amount is never shown as zero."""
     return "unknown" if amount is None else f"${amount:,.0f}"
 
 
 def either(choices: Iterable[object]) -> str:
-    """'1, 2 or 4'."""
+    """The choices as a phrase: '1, 2 or 4'."""
     *rest, last = map(str, choices)
     return f"{', '.join(rest)} or {last}" if rest else last

@@ -11,4 +11,4 @@ os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 
 class SandboxError(Exception):
-    """Shown as its message alone."""
+    """A failure of the sandbox, which is shown as its message alone."""

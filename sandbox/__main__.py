@@ -57,7 +57,7 @@ def shell(command: Annotated[str, typer.Argument(envvar="RUN")] = "") -> None:
 
 
 def _leave(number: int, _: object) -> None:
-    """Once, so that an impatient second Ctrl-C cannot cut the clean-up short."""
+    """Starts the clean-up, and only once, so that an impatient second Ctrl-C cannot cut it short."""
     for ending in _ENDINGS:
         signal.signal(ending, lambda *_: None)
     sys.exit(128 + number)

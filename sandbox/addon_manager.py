@@ -13,7 +13,7 @@ from .api import Api, Json
 
 
 def addons_of(cluster: Json) -> Addons:
-    """From a cluster as GKE's API holds it."""
+    """The add-ons of a cluster as GKE's API holds it."""
     addons, dataplane_v2 = (
         cluster["addonsConfig"],
         cluster["networkConfig"].get("datapathProvider") == "ADVANCED_DATAPATH",
@@ -31,7 +31,10 @@ def addons_of(cluster: Json) -> Addons:
 
 @dataclass
 class AddonManager:
-    """Tests change the public fields to play an upgrade, an old cluster or a slow one."""
+    """Keeps GKE's own workloads in place.
+
+    Tests change the public fields to play an upgrade, an old cluster or a slow one.
+    """
 
     api: Api
     addons: Addons

@@ -54,7 +54,7 @@ class Api:
         return self.call("POST", path_of(manifest["kind"], manifest["metadata"].get("namespace")), manifest)
 
     def apply(self, manifest: Json) -> Json:
-        """As `kubectl apply` leaves it: keys that others added stay, and lists such as tolerations are reset."""
+        """Creates or patches, as `kubectl apply` does: others' keys stay, and lists such as tolerations are reset."""
         metadata = manifest["metadata"]
         try:
             return self.patch(manifest["kind"], metadata.get("namespace"), metadata["name"], manifest, STRATEGIC)
@@ -67,7 +67,7 @@ class Api:
         return self.call("PATCH", path_of(kind, namespace, name), patch, media)
 
     def delete(self, kind: str, namespace: str | None, name: str | None = None) -> None:
-        """At once. Without a name, all of the kind."""
+        """Deletes an object at once, or without a name all of the kind."""
         options = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
         try:
             self.call("DELETE", path_of(kind, namespace, name), options)

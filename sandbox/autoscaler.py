@@ -10,7 +10,7 @@ import yaml
 from components.autoscaler.classes import in_class_order
 from components.autoscaler.drain import is_expendable
 from components.autoscaler.scale_down import autoscalers_view, judge_nodes
-from components.autoscaler.scale_up import is_waiting, options_for
+from components.autoscaler.scale_up import add_node_pods, is_waiting, options_for
 from components.autoscaler.scheduler import Scheduler
 from components.autoscaler.templates import Template, daemon_pods
 from components.gke.labels import GKE_POOL_LABEL
@@ -24,7 +24,7 @@ from .node_pools import NodePool
 
 @dataclass
 class Autoscaler:
-    """Tests change the public fields."""
+    """Adds nodes for waiting pods, and finds those that can go. Tests change the public fields."""
 
     api: Api
     paused: bool = False
@@ -103,6 +103,4 @@ class Autoscaler:
 
 def _imagine(scheduler: Scheduler, node: Node, snapshot: Snapshot) -> None:
     scheduler.add_node(node)
-    for pod in daemon_pods(snapshot.all(DaemonSet)):
-        if not scheduler.why_not(pod, node.name):
-            scheduler.add_pod(pod, node.name)
+    add_node_pods(scheduler, node.name, (), daemon_pods(snapshot.all(DaemonSet)))

@@ -24,7 +24,7 @@ _CONTROLLERS = (
 
 
 class ControlPlane:
-    """Boots in the background. Booting takes seconds, so one is wiped and used again."""
+    """One cluster's control plane, which boots in the background. That takes seconds, so it is wiped and reused."""
 
     def __init__(self, folder: Path, token: str) -> None:
         folder.mkdir()
@@ -49,7 +49,7 @@ class ControlPlane:
         return self._mirror
 
     def wipe(self) -> None:
-        """Owners go before what they own, or they would make it again."""
+        """Empties the cluster. Owners go before what they own, or they would make it again."""
         mirror = self.ready()
         kinds = [kind for kind in KINDS if kind not in ("Namespace", "ConfigMap", "Pod")] + ["Pod"]
 

@@ -24,7 +24,7 @@ class DeadEnd(ThreadingHTTPServer):
 
 @cache
 def dead_end() -> DeadEnd:
-    """This process's own. From the first call on, whatever it starts asks here for metadata."""
+    """This process's dead end. From the first call on, whatever the process starts asks there for metadata."""
     server = DeadEnd()
     os.environ.update(server.as_metadata)
     return server
@@ -40,4 +40,4 @@ class _Refusal(BaseHTTPRequestHandler):
     do_CONNECT = do_GET = do_POST = refuse
 
     def log_message(self, format: str, *args: Any) -> None:
-        """DeadEnd.asked is the log."""
+        """Prints nothing: DeadEnd.asked is the log."""

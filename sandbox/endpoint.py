@@ -21,7 +21,7 @@ _HOP_HEADERS = {"connection", "content-length", "transfer-encoding", "host", "da
 
 @dataclass
 class Fault:
-    """With no status and no delay, the connection is dropped, as when the API server is down."""
+    """What goes wrong with matching calls. With no status and no delay, the connection is dropped."""
 
     status: int | None = None
     delay: float = 0
@@ -45,13 +45,12 @@ class Fault:
 
 @dataclass
 class Traffic:
-    """Shared by a cluster's endpoints."""
+    """The calls to a cluster's endpoints, and the fault that they meet."""
 
     fault: Fault | None = None
     calls: list[tuple[str, str]] = field(default_factory=list)
-    on_call: Callable[[str, str], object] = lambda method, path: (
-        None
-    )  # For tests. A fault that it sets strikes later calls.
+    # For tests. A fault that it sets strikes later calls.
+    on_call: Callable[[str, str], object] = lambda method, path: None
 
 
 class Endpoint(ThreadingHTTPServer):
@@ -70,7 +69,7 @@ class Endpoint(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """Clients hang up on watches, and refuse certificates. Neither is ours to report."""
+        """Ignores clients that hang up on watches or refuse certificates."""
 
 
 class _Forwarder(BaseHTTPRequestHandler):
@@ -130,4 +129,4 @@ class _Forwarder(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Traffic.calls is the log."""
+        """Prints nothing: Traffic.calls is the log."""

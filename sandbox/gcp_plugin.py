@@ -187,7 +187,7 @@ def _prepare_config(method: str, request: Any) -> str | None:
 
 
 def _supply_id(request: Any) -> None:
-    """This bridge keeps the id in a field of its own, which a state that `recover` mended lacks."""
+    """Adds the id in the field where this bridge keeps it, which a state that `recover` mended lacks."""
     if "__pulumi_raw_state_delta" not in request.properties:
         request.properties[request.urn.split("::")[2].rpartition("/")[2].partition(":")[0] + "Id"] = request.id
 

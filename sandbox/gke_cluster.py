@@ -70,7 +70,7 @@ class GkeCluster:
         self.addon_manager.addons = addons_of(description)
 
     def described(self) -> Json:
-        """As `clusters.get` gives it. Its `nodeConfig` is that of its first pool."""
+        """The cluster as `clusters.get` gives it. Its `nodeConfig` is that of its first pool."""
         pools = [pool.described() for pool in list(self.pools.values())]
         first = {"nodeConfig": pools[0]["config"]} if pools else {}
         return {**self.description, **self.endpoints.described(self.description), **first, "nodePools": pools}
@@ -83,7 +83,7 @@ class GkeCluster:
         return new_pool(asked, self.description, [pool.description for pool in list(self.pools.values())])
 
     def add_pool(self, asked: Json) -> NodePool:
-        """`asked` is in the form of GKE's API. A pool that gets no nodes stays, as it does on GKE."""
+        """Makes a pool from a request to GKE's API. One that gets no nodes stays, as it does on GKE."""
         with self._changing_nodes:
             pool = NodePool(self.path.split("/")[1], self.description["name"], self.filled_in(asked))
             self.on_pool(pool)
@@ -92,7 +92,10 @@ class GkeCluster:
         return pool
 
     def update_pool(self, pool: NodePool, description: Json, *, recreate: bool) -> None:
-        """Nodes take new labels and taints where they stand. Otherwise a new one comes before an old one goes."""
+        """Gives a pool a new description.
+
+        Nodes take new labels and taints where they stand. Otherwise a new one comes before an old one goes.
+        """
         with self._changing_nodes:
             old, pool.description = pool.description, description
             pool.recreations += recreate
@@ -111,7 +114,7 @@ class GkeCluster:
                 self._retire(pool, [name], gently=True)
 
     def resize(self, pool: NodePool, nodes_per_zone: int) -> None:
-        """As `gcloud container clusters resize` does, which also changes the pool's initialNodeCount."""
+        """Resizes as `gcloud container clusters resize` does, which also changes the pool's initialNodeCount."""
         with self._changing_nodes:
             pool.description["initialNodeCount"] = nodes_per_zone
             surplus = [name for group in pool.groups() for name in sorted(group.nodes)[nodes_per_zone:]]
@@ -122,18 +125,18 @@ class GkeCluster:
         self._retire(pool, surplus, gently=True)
 
     def delete_pool(self, pool: NodePool) -> None:
-        """As on GKE, budgets count only if the pool asks for that."""
+        """Deletes a pool and its nodes. As on GKE, budgets count only if the pool asks for that."""
         with self._changing_nodes:
             del self.pools[pool.name]
         self._retire(pool, list(pool.nodes), gently=pool.respects_budgets)
 
     def nodes_of(self, label: str) -> list[Node]:
-        """By our name for the pool, or by GKE's."""
+        """The nodes of a pool, by our name for it or by GKE's."""
         keys = ("gke-zero/pool", "cloud.google.com/gke-nodepool")
         return [node for node in self.snapshot().nodes if label in map(node.metadata.labels.get, keys)]
 
     def wait_until_steady(self, seconds: float = 60) -> None:
-        """Until nothing rolls, and the autoscaler has nothing left to do."""
+        """Waits until nothing rolls, and the autoscaler has nothing left to do."""
         since = time.monotonic()
 
         def has_been_steady() -> bool:
@@ -229,7 +232,7 @@ class GkeCluster:
         self.api.patch("Node", None, name, {"spec": {"unschedulable": unschedulable}})
 
     def _drain(self, name: str, patience: float) -> bool:
-        """Through the real eviction API, so real budgets apply."""
+        """Evicts a node's pods through the real eviction API, so real budgets apply. Gives whether all went."""
 
         def evict_all() -> bool:
             pods: list[Pod] = self.snapshot().pods

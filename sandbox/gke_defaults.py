@@ -132,14 +132,14 @@ def filled(asked: Any, defaults: Any) -> Any:
 
 
 def full_version(version: str | None) -> str:
-    """GKE completes a version that is given in part."""
+    """The whole version that GKE makes of one given in part."""
     if version in (None, "", "-", "latest") or VERSION.startswith(f"{version}."):
         return VERSION
     return ".".join([*str(version).split("."), "1"][:3]) + "-gke.1000" if "-" not in str(version) else str(version)
 
 
 def new_cluster(asked: Json, project: str, location: str) -> Json:
-    """Without its pools and endpoints, which GkeCluster adds."""
+    """The cluster that GKE makes of a request, without its pools and endpoints, which GkeCluster adds."""
     region = "-".join(location.split("-")[:2])
     network, subnetwork = asked.get("network") or "default", asked.get("subnetwork") or "default"
     version = full_version(asked.get("currentMasterVersion") or asked.get("initialClusterVersion"))
@@ -204,7 +204,7 @@ def new_pool(asked: Json, cluster: Json, others: list[Json]) -> Json:
 
 
 def with_own_taints(pool: Json, *, taints_gpus: bool) -> Json:
-    """GKE lists the taints that it adds among the pool's."""
+    """The pool with the taints that GKE adds, which it lists among the pool's own."""
     declared = pool["config"].get("taints", [])
     taints = [*declared, *(each for each in own_taints(pool, taints_gpus=taints_gpus) if each not in declared)]
     return {**pool, "config": {**pool["config"], "taints": taints}} if taints else pool

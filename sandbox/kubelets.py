@@ -16,13 +16,13 @@ CRASHING_LABEL = "sandbox/crashes"  # A pod with this label runs but never turns
 
 
 def is_starting(node: Node) -> bool:
-    """Admission gives each new Node this taint, which its kubelet takes off if the node is Ready."""
+    """Whether the node is Ready but still has the taint that admission gives each new one."""
     boots = any(each.type == "Ready" and each.status == "True" for each in node.status.conditions)
     return boots and any(taint.key == NOT_READY_TAINT for taint in node.spec.taints)
 
 
 class Kubelets:
-    """No container runs. One whose command is `sleep N` ends after N seconds, so that a Job can finish."""
+    """Moves pods through their lives, with no container. One whose command is `sleep N` ends after N seconds."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -66,7 +66,7 @@ class Kubelets:
         return self._api.patch("Pod", pod.metadata.namespace, f"{pod.name}/status", patch, STRATEGIC)
 
     def _open(self, node: Node, snapshot: Snapshot) -> None:
-        """A new node takes other pods only once its DaemonSets' pods hold their room."""
+        """Opens a new node to other pods, once its DaemonSets' pods hold their room."""
         if not is_starting(node):
             return
         daemons = [pod for pod in snapshot.pods if pod.is_daemon]

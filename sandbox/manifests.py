@@ -54,7 +54,7 @@ def workload(
     pod: Json | None = None,
     **spec: Any,
 ) -> Json:
-    """`pod` holds fields of the pod's spec."""
+    """A workload's manifest. `pod` holds fields of the pod's spec."""
     labels = labels or {"app": name}
     template = {"metadata": {"labels": labels}, "spec": {"containers": [container()], **(pod or {})}}
     return {

@@ -45,7 +45,7 @@ class NodePool:
         return bool(self.description.get("nodeDrainConfig", {}).get("respectPdbDuringNodePoolDeletion"))
 
     def described(self) -> Json:
-        """As `nodePools.get` gives it."""
+        """The pool as `nodePools.get` gives it."""
         links = [self.group_link(zone, "instanceGroupManagers") for zone in self.zones]
         failing = {"status": "ERROR", "statusMessage": self.shortage} if self.shortage and self.arrivals else {}
         return {**self.description, "instanceGroupUrls": links, "status": "RUNNING", **failing}

@@ -20,7 +20,7 @@ _WATCHDOG = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" </de
 
 
 class Child:
-    """In a session of its own, so that Ctrl-C reaches us first and we stop things in order."""
+    """A process in a session of its own, so that Ctrl-C reaches us first and we stop things in order."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Child:
         )
 
     def stop(self) -> None:
-        """With all that it started."""
+        """Kills it, with all that it started."""
         if self.process.stdin and not self.process.stdin.closed:  # The watchdog still holds the group's id.
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -50,7 +50,7 @@ class Child:
 
 
 def free_ports(count: int) -> list[int]:
-    """From below the range that outgoing connections use, or one of those could take a port before its server does."""
+    """Unused ports from below the range of outgoing connections, one of which could take a port before its server."""
     ports: set[int] = set()
     while len(ports) < count:
         with suppress(OSError), socket.create_server(("127.0.0.1", SystemRandom().randrange(10000, 32768))) as probe:

@@ -84,7 +84,7 @@ class Stack:
         return state
 
     def _wind_down(self, child: Child) -> None:
-        """After Ctrl-C, Pulumi finishes what it has begun and records it, so that `destroy` finds it all."""
+        """Sends Ctrl-C and waits while Pulumi records what it has begun, so that `destroy` finds it all."""
         if child.process.poll() is None:
             child.process.send_signal(signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):

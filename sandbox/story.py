@@ -31,7 +31,7 @@ class Story:
     end_stock: Callable[[str], None] | None = None  # Of a pool. Only the sandbox can, so only it shows a fallback.
 
     def tell(self) -> None:
-        """Destroys whatever it made, however it ends."""
+        """Tells the story, and destroys whatever it made, however it ends."""
         self._started = time.monotonic()
         if self.end_stock:
             self._add_a_class()

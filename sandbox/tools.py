@@ -65,7 +65,7 @@ def prometheus() -> Path:
 
 
 def google_provider() -> Path:
-    """Under the name that the bridge needs it to have."""
+    """Google's Terraform provider, under the name that the bridge needs it to have."""
     (installed,) = conda_prefix().glob("plugins/**/terraform-provider-google_*")
 
     def link(folder: Path) -> None:

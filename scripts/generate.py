@@ -191,7 +191,7 @@ def _meaning(field: FieldInfo) -> str:
 
 
 def typed_dicts() -> str:
-    """Annotations come from the source, since at run time an Input[str] is a plain str."""
+    """The text of settings/dicts.py, from the models' source, since at run time an Input[str] is a plain str."""
     classes = [each for each in ast.parse(Path(models.__file__).read_text()).body if isinstance(each, ast.ClassDef)]
     annotations = {
         (each.name, ast.unparse(line.target)): ast.unparse(line.annotation)

@@ -23,7 +23,7 @@ _REPLICATING = {"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}
 
 
 class Reason(StrEnum):
-    """GKE's log ids. It has none for utilisation."""
+    """Why the autoscaler keeps a node, as GKE's log ids. It has none for utilisation."""
 
     SYSTEM_POD = "no.scale.down.node.pod.kube.system.unmovable"
     BUDGET = "no.scale.down.node.pod.not.enough.pdb"

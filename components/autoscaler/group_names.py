@@ -50,7 +50,7 @@ def may_be_cut(cluster: str) -> bool:
 
 class GroupNames:
     def __init__(self, nodes: Sequence[Node], pools: Iterable[KnownPool]) -> None:
-        """`nodes` holds one of each group that has any."""
+        """Learns the cluster's name from `nodes`, which holds one of each group that has any."""
         self._pools = list(pools)
         self._listed = {group: pool.name for pool in self._pools for group in pool.groups}
         self._clusters = {cluster for node in nodes if (cluster := cluster_in_name(node))}

@@ -37,7 +37,7 @@ def members(nodes: NodeSet) -> Iterator[int]:
 
 
 def members_from(start: int, nodes: NodeSet) -> Iterator[int]:
-    """In order from this position to the last, and then from the first."""
+    """The positions in order, from `start` to the last and then from the first."""
     ahead = nodes >> start << start
     for part in (ahead, nodes ^ ahead):
         while part:

@@ -20,7 +20,7 @@ DEFAULT_THRESHOLD = 0.5
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each node is judged alone: two removable nodes may be counting on the same room."""
+    """What the autoscaler makes of one node, judged alone: two removable nodes may count on the same room."""
 
     node: Node
     pool: str

@@ -88,7 +88,7 @@ class Scheduler:
     """Nodes and the pods on them. Pods are told apart by identity, so names need not be unique."""
 
     def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod] = (), snapshot: Snapshot | None = None) -> None:
-        """Unfinished pods take room on their nodes. `snapshot` gives volumes and namespaces."""
+        """Puts the unfinished pods on their nodes. `snapshot` gives volumes and namespaces."""
         snapshot = snapshot or Snapshot()
         self._index = NodeIndex()
         self._volumes = Volumes(snapshot, self._index)
@@ -289,7 +289,7 @@ class Scheduler:
         return self._room
 
     def _obstacles(self, pod: Pod, trial: _Trial) -> list[Obstacle]:
-        """Everything but resources."""
+        """What keeps the pod off which nodes, but for lack of resources."""
         return [
             (_CORDON, self._index.cordoned),
             *self._index.admission(pod.spec).obstacles,

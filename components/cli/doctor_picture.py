@@ -14,7 +14,7 @@ from ..text import counted, dollars, plain
 
 
 class _Cell(NamedTuple):
-    """Each state has its own shape too, for terminals and eyes that tell no colours apart."""
+    """How a node is drawn. Each state has its own shape too, for terminals and eyes that tell no colours apart."""
 
     shape: str
     in_ascii: str

@@ -65,7 +65,7 @@ def _pools(plan: Plan) -> list[Pool]:
 
 
 def _may_have_our_pools_at_zero(snapshot: Snapshot) -> bool:
-    """A quick look, which saves most runs the time that planning takes."""
+    """Whether a stack file could add anything. Most runs then skip the time that planning takes."""
     groups = groups_from_status(snapshot)
     if groups is not None:
         return any(not group.nodes for group in groups)

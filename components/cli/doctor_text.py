@@ -49,7 +49,7 @@ class _Held(NamedTuple):
 
 
 def render(report: Diagnosis | Removal, show_all: bool = False, *, with_pools: bool = True) -> str:
-    """`with_pools` is False where a picture has shown them."""
+    """The report as text. `with_pools` is False where a picture has shown the pools."""
     page = _Page(show_all)
     sections = page.diagnosis(report, with_pools) if isinstance(report, Diagnosis) else page.removal(report)
     paragraphs = ("\n".join(map(plain, lines)) for lines in sections)

@@ -43,5 +43,5 @@ def minding_output(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _drop_output() -> None:
-    """Or Python would try again on its way out, and print a traceback."""
+    """Discards what is unwritten, or Python would try again on its way out, and print a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,7 @@ def stack_files_in(folder: Path) -> list[Path]:
 
 
 def chosen_stack_files(stack: str | None) -> list[Path]:
-    """For --stack, which takes a file or a stack's name. Without it, every stack file here."""
+    """The files that --stack means: it takes a file or a stack's name. Without it, every one here."""
     here = stack_files_in(Path())
     if stack is None and not here:
         raise InputError("There is no Pulumi.<stack>.yaml here. Name a stack file with --stack FILE.")

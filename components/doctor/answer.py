@@ -25,5 +25,5 @@ class Answer(NamedTuple):
 
     @classmethod
     def wait(cls, message: str, fix: str = "Wait.", *, pool: str | None = None, is_under_way: bool = False) -> "Answer":
-        """Nothing is wrong so far. `pool` is the one that the pod wakes."""
+        """The answer where nothing is wrong so far. `pool` is the one that the pod wakes."""
         return cls(message, fix, False, pool is not None, pool, is_waiting=True, is_under_way=is_under_way)

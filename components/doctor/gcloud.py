@@ -16,8 +16,8 @@ def gcloud_entries(name: str, text: str, advice: str) -> list[dict[str, Any]]:
     """Each pool or cluster as plain data. An InputError starts with the file's `name` and ends in `advice`."""
     if _TABLE.match(text):
         raise InputError(f"{plain(name)} is gcloud's table, which leaves out too much. {advice}")
-    if what := other_format(text):
-        raise InputError(f"{plain(name)} {what.replace('kubectl may', 'gcloud may')}. {advice}")
+    if what := other_format(text, "gcloud"):
+        raise InputError(f"{plain(name)} {what}. {advice}")
     try:
         return [entry for document in _documents(text) for entry in _entries(document)]
     except InputError as error:

@@ -26,14 +26,12 @@ from .described import DescribedPool, of_this_cluster
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
 
-_SYSTEM_POOL_WORDS = ("system", "core", "default", "main", "infra")
-
 
 class Inventory:
     def __init__(
         self, snapshot: Snapshot, described: Sequence[DescribedPool] = (), cluster: ClusterName | None = None
     ) -> None:
-        """`cluster` is its name, where a context gives that."""
+        """Gathers what is known. `cluster` is the cluster's name, where a context gives that."""
         described = of_this_cluster(described, snapshot.nodes, cluster)
         self.stated_name = cluster or next((pool.cluster for pool in described if pool.cluster), None)
         self.cluster = self.stated_name or ClusterName.of_nodes(snapshot.nodes)
@@ -106,7 +104,7 @@ class Inventory:
             return (
                 any(not pins.isdisjoint(pod.spec.node_selector.items()) for pod in system_pods),
                 any(group.min_nodes for group in self.groups.get(name, ())),
-                any(word in name for word in _SYSTEM_POOL_WORDS),
+                keys.is_named_like_a_system_pool(name),
                 -nodes[0].allocatable().get(CPU, 0),
                 sum(pod.spec.node_name in names for pod in system_pods),
             )

@@ -62,7 +62,7 @@ class NodeJudge:
             yield from _unfinished_deletion(verdict.node, self._now)
 
     def _state(self, verdict: Verdict, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeState:
-        """Only a stuck node is a finding."""
+        """What the node is doing for its owner. Only a stuck node is a finding."""
         if verdict.removable and not holds:
             return NodeState.REMOVABLE
         if any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):

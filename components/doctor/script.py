@@ -22,7 +22,7 @@ _OWNER = "script"
 _OUR_BUDGET = {"gke-zero/made-by": _OWNER}
 _SCRIPT = """\
 #!/bin/sh
-# Ties GKE's own workloads to the pool {pool}, which restarts each once, and lets the autoscaler move them.
+# Pins GKE's own workloads to the pool {pool}, which restarts each once, and lets the autoscaler move them.
 #   sh THIS_FILE        apply
 #   sh THIS_FILE undo   take it all off again
 # Run it again after GKE upgrades the cluster: write a new one with `gke-zero doctor --script`.
@@ -77,7 +77,7 @@ fi
 
 
 def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
-    """Raises InputError where a stack would refuse to pin."""
+    """The script's text. Raises InputError where a stack would refuse to pin."""
     every: list[Workload] = [*snapshot.all(Deployment), *snapshot.all(StatefulSet)]
     workloads = [each for each in every if each.metadata.namespace in SYSTEM_NAMESPACES]
     pool = _system_pool(snapshot, inventory, workloads)
@@ -85,7 +85,8 @@ def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
     selector = {GKE_POOL_LABEL: nodes[0].metadata.labels[GKE_POOL_LABEL]}
     namespaces = [each for each in snapshot.all(Namespace) if each.name in SYSTEM_NAMESPACES]
     barred = {each.name: reason for each in namespaces if (reason := class_in_the_way(each, nodes))}
-    pins = choose_pins([each for each in workloads if each.metadata.namespace not in barred], nodes, selector)
+    pinnable = [each for each in workloads if each.metadata.namespace not in barred]
+    pins = choose_pins(pinnable, nodes, selector, advice="")  # A script has no settings.
     by_name = {(each.kind, each.metadata.namespace, each.name): each for each in workloads}
     in_turn = [by_name[pin.kind, pin.namespace, pin.name] for wave in in_waves(pins.pins) for pin in wave]
 
@@ -101,8 +102,7 @@ def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
         in_kube_system,
         lambda budget: _OUR_BUDGET.items() <= budget.metadata.labels.items(),
     )
-    # Their advice on a stack's settings does not apply here.
-    notes = [each.partition(" Add it to system")[0] for each in (*barred.values(), *pins.warnings, *budgets.warnings)]
+    notes = [*barred.values(), *pins.warnings, *budgets.warnings]
     uid = next((each.metadata.uid for each in namespaces if each.name == SYSTEM_NAMESPACE), "")
     return _SCRIPT.format(
         pool=plain(selector[GKE_POOL_LABEL]),

@@ -44,7 +44,7 @@ class Waking:
         self._sees_all = knows_names and not self._unseen and (is_listed or not inventory.unnamed_groups)
 
     def answer(self, pod: Pod, options: Sequence[Option]) -> Answer:
-        """`options` are the pod's, nearest first."""
+        """Which pool the pod wakes, or why none. `options` are the pod's, nearest first."""
         options = in_class_order(pod, options, self._snapshot)
         if coming := next((each.template.pool for each in options if each.is_on_its_way), None):
             return _growing(coming, "is growing, and its new node fits")

@@ -36,7 +36,10 @@ _LONGEST_QUOTE = 600
 
 
 class Explanation(NamedTuple):
-    """`cause` and `advice` hold for every case of its kind, so a report says them once."""
+    """Why a node is held, and the fix.
+
+    `cause` and `advice` hold for every case of its kind, so a report says them once.
+    """
 
     cause: str
     advice: str
@@ -139,7 +142,7 @@ def clock(time: datetime) -> str:
 
 
 def age(since: datetime, now: datetime) -> str:
-    """Such as `20 minutes`, `30 hours` or `6 days`, rounded down."""
+    """The time between the two in words, rounded down: `20 minutes`, `30 hours` or `6 days`."""
     minutes = max(int((now - since).total_seconds()) // 60, 0)
     if minutes < 120:
         return counted(minutes, "minute")
@@ -163,6 +166,6 @@ def log_query(field: str, cluster: ClusterName) -> str:
 
 
 def workload_name(pod: Pod, snapshot: Snapshot) -> str | None:
-    """Such as `Deployment shop/web`: what a person edits to change the pod."""
+    """What a person edits to change the pod, such as `Deployment shop/web`."""
     owner = snapshot.workload_of(pod) or pod.controller
     return f"{owner.kind} {pod.metadata.namespace}/{owner.name}" if owner else None

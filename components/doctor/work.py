@@ -75,7 +75,7 @@ def why_idle(pod: Pod, now: datetime) -> Hold | None:
 
 
 def is_placeholder(pod: Pod) -> bool:
-    """A low priority alone does not tell, since batch work has one too."""
+    """Whether it only keeps room free. A low priority alone does not tell, since batch work has one too."""
     spec = pod.spec
     if spec.priority >= 0:
         return False

@@ -20,5 +20,5 @@ def connect(kubeconfig: str, patience: float) -> Client:
 
 @cache
 def _client(kubeconfig: str) -> Client:
-    """Cached, since each new client runs the auth plugin."""
+    """The one client for this kubeconfig, since each new client runs the auth plugin."""
     return Client.from_kubeconfig(kubeconfig)

@@ -22,19 +22,25 @@ _newest_connections: dict[str, Props] = {}
 
 
 class Provider(dynamic.ResourceProvider):
-    """For a resource with the inputs `kubeconfig` and `timeoutSeconds`, and `cluster` to tell clusters apart."""
+    """The base of our providers.
+
+    Their resources have the inputs `kubeconfig` and `timeoutSeconds`, and `cluster` to tell clusters apart.
+    """
 
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        """Only Pulumi's provider process calls this."""
+        """Hides the tracebacks of our own failures. Only Pulumi's provider process calls this."""
         hide_provider_frames(_is_our_failure)
 
     def read(self, id_: str, props: Props) -> dynamic.ReadResult:
         return dynamic.ReadResult("" if self.is_gone(props) else id_, props)
 
     def is_gone(self, props: Props) -> bool:
-        """Only ever on the user's word: the Kubernetes provider's switch for this serves us too."""
+        """Whether the cluster is to be taken as deleted.
+
+        That needs the user's word, for which the Kubernetes provider's switch serves us too.
+        """
         if os.environ.get(GONE_SWITCH) != "true":
             return False
         with as_failure():
@@ -64,7 +70,10 @@ def client_for(props: Props, patience: float = DEFAULT_PATIENCE_SECONDS) -> Clie
 
 
 def differ(olds: Props, news: Props, names: Iterable[str]) -> bool:
-    """An input that a preview does not know yet differs. `__provider` does between checkout and package."""
+    """Whether these inputs, or the way to the cluster, have changed.
+
+    An input that a preview does not know yet differs. `__provider` does between checkout and package.
+    """
     return any(olds.get(name) != news.get(name) for name in (*names, "kubeconfig", "timeoutSeconds", "__provider"))
 
 

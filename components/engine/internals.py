@@ -18,7 +18,7 @@ def holds_unknowns(value: Any) -> bool:
 
 
 async def value_of(output: pulumi.Output[Any]) -> Any:
-    """None while a preview does not know it."""
+    """The Output's value, or None while a preview does not know it."""
     return await output.future()
 
 
@@ -36,7 +36,7 @@ async def holds_a_failure(resource: pulumi.Resource) -> bool:
 
 
 def resource_with_urn(urn: Awaitable[str]) -> pulumi.Resource:
-    """For deleted_with, which asks nothing else of a resource, and takes an empty URN for none."""
+    """A stand-in for a resource, good only for deleted_with, which takes an empty URN for none."""
     return cast("pulumi.Resource", SimpleNamespace(urn=pulumi.Output.from_input(urn)))
 
 
@@ -57,7 +57,10 @@ def invoke(token: str, arguments: Mapping[str, Any], options: pulumi.InvokeOptio
 
 
 def hide_provider_frames(is_ours: Callable[[BaseException | None], bool]) -> None:
-    """For the process of dynamic providers, which formats every failure with traceback.format_exc."""
+    """Makes our failures print with no traceback in the process of dynamic providers.
+
+    That process formats every failure with traceback.format_exc.
+    """
 
     def format_exc(limit: int | None = None, chain: bool = True) -> str:
         return _format_exc(0, False) if is_ours(sys.exception()) else _format_exc(limit, chain)

@@ -10,6 +10,7 @@ import pulumi
 import pulumi_gcp as gcp
 
 from ..errors import InputError
+from ..gke.access import Access
 from ..gke.ids import ClusterName, parse_cluster
 from ..gke.labels import region_of
 from ..gke.provider_fields import as_resource_fields, provider_fields
@@ -38,7 +39,7 @@ class TheirCluster:
 
 
 def locate_cluster(cluster: pulumi.Input[str], location: str, project: pulumi.Input[str] | None) -> TheirCluster:
-    """`cluster` is a name or a path."""
+    """Splits a cluster's name or path into the parts that the provider takes."""
 
     def parse(reference: str, project: str | None) -> ClusterName:
         try:
@@ -53,17 +54,25 @@ def locate_cluster(cluster: pulumi.Input[str], location: str, project: pulumi.In
     return TheirCluster(parsed["name"], location, project or parsed["project"])
 
 
-def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource) -> pulumi.Output[dict[str, Any]]:
-    """Unknown in the preview of a cluster that is yet to be made."""
-    known = once_made(cluster.name, cluster.project, once_registered(parent))
-    return known.apply(lambda parts: _get_cluster(parts[0], cluster.location, parts[1], parent))
+@dataclass(frozen=True)
+class FoundCluster:
+    fields: pulumi.Output[dict[str, Any]]  # Unknown in the preview of a cluster that is yet to be made.
+    today: dict[str, Any] | None = None  # The same as plain values, where a pool is adopted.
+
+    @property
+    def id(self) -> str | None:
+        return Access.from_provider(self.today).id if self.today else None
 
 
-def look_up_cluster_now(cluster: TheirCluster, parent: pulumi.Resource) -> dict[str, Any]:
-    """For adopting a pool, whose resource options depend on what the pool has today."""
+def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource, *, to_adopt: bool) -> FoundCluster:
+    """The cluster at Google. To adopt a pool it is read at once, since that pool's resource options depend on it."""
+    if not to_adopt:
+        known = once_made(cluster.name, cluster.project, once_registered(parent))
+        return FoundCluster(known.apply(lambda parts: _get_cluster(parts[0], cluster.location, parts[1], parent)))
     if not isinstance(cluster.name, str) or not isinstance(cluster.project, str | None):
         raise pulumi.RunError("To adopt a pool, give its cluster and project as plain text, and not as Outputs.")
-    return _get_cluster(cluster.name, cluster.location, cluster.project, parent)
+    today = _get_cluster(cluster.name, cluster.location, cluster.project, parent)
+    return FoundCluster(pulumi.Output.from_input(today), today)
 
 
 def _get_cluster(name: str, location: str, project: str | None, parent: pulumi.Resource) -> dict[str, Any]:

@@ -9,7 +9,10 @@ from .lookups import ask_compute
 
 
 def warn_of_unoffered_machines(plan: PoolSet, project: pulumi.Input[str] | None, parent: pulumi.Resource) -> None:
-    """Only in a preview, and never a failure: Google cannot answer before a new project's APIs are on."""
+    """Warns, in a preview, of each machine type that its zone lacks.
+
+    It never fails, since Google cannot answer before a new project's APIs are on.
+    """
     if not pulumi.runtime.is_dry_run():
         return
 

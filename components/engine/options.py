@@ -6,7 +6,7 @@ from ..text import plain
 
 
 def refuse_import(component: str, options: pulumi.ResourceOptions | None) -> None:
-    """Pulumi ignores `import_` on a component, and would make a second pool beside the one that was meant."""
+    """Raises if `import_` is set: Pulumi would ignore it, and make a second pool beside the one meant."""
     if options and options.import_:
         raise pulumi.RunError(
             f"{plain(component)}: import_ does not reach a component's children. To take over a pool that you have, "

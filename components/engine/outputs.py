@@ -22,14 +22,17 @@ def without_traceback() -> Iterator[None]:
 
 
 def known_or_none(value: Any) -> pulumi.Output[Any]:
-    """Callbacks on the result also run in a preview, so that what they declare is in it."""
+    """The value, or None where it is unknown.
+
+    Callbacks on the result also run in a preview, so that what they declare is in it.
+    """
     return pulumi.Output.from_input(value).apply(
         lambda known: None if holds_unknowns(known) else known, run_with_unknowns=True
     )
 
 
 def after(step: pulumi.Output[Any]) -> pulumi.Output[list[pulumi.Resource]]:
-    """For depends_on: wait for this step of the program, and never start if it fails."""
+    """A depends_on that waits for this step of the program, and never starts the resource if it fails."""
     return _without_dependencies(step).apply(lambda _: [])
 
 

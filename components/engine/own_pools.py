@@ -10,7 +10,10 @@ from .names import LONGEST_GKE_NAME, google_name, short_hash
 
 
 def is_own_system_pool(component: str, pool: Pool) -> bool:
-    """By the names of the pool and of its node account. With an account that the user gave, by the first alone."""
+    """Whether this component made the pool, going by its name and that of its node account.
+
+    With an account that the user gave, the pool's name alone decides.
+    """
     if (pool.gke_name or "").rpartition("-")[0] != google_name(f"{component}-{SYSTEM_POOL}", LONGEST_GKE_NAME):
         return False
     account = re.match(r"[-a-z0-9]+-nodes-([0-9a-f]{6})@", pool.service_account or "")

@@ -16,7 +16,7 @@ _LONGEST_NAME = 48  # Compute Engine takes 63 characters, and auto-naming adds 8
 
 @dataclass
 class Foundation:
-    """`ready` is what must exist before any node does."""
+    """What a cluster's nodes need of their project. `ready` must exist before any node does."""
 
     project: pulumi.Output[str]
     node_account: pulumi.Input[str]
@@ -26,7 +26,7 @@ class Foundation:
 def make_foundation(
     name: str, settings: ClusterSettings, project: pulumi.Input[str] | None, options: pulumi.ResourceOptions
 ) -> Foundation:
-    """`project` is the cluster's, or None for the provider's."""
+    """Declares the APIs, the node account and its roles. `project` is None for the provider's."""
     services = [
         gcp.projects.Service(
             f"{name}-{api}",

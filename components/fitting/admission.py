@@ -11,7 +11,7 @@ from ..kube.podspec import Toleration
 
 
 def admitted(pod: Pod, default_classes: Mapping[str, str]) -> Pod:
-    """`default_classes` is by namespace."""
+    """The pod with the selector and tolerations that GKE adds. `default_classes` is by namespace."""
     selector = dict(pod.spec.node_selector)
     name = class_named_by(pod)
     if name is None and not pod.is_daemon and (name := default_classes.get(pod.metadata.namespace)):
@@ -23,7 +23,7 @@ def admitted(pod: Pod, default_classes: Mapping[str, str]) -> Pod:
 
 
 def why_rejected(pod: Pod) -> str | None:
-    """For a pod that `admitted` has seen."""
+    """Why GKE would reject a pod that `admitted` has seen. None if it would not."""
     name = class_named_by(pod)
     clashing = [key for key in keys.REFUSED_BESIDE_A_CLASS if key in pod.spec.node_selector]
     return f"GKE rejects a pod that selects both the class {name} and {clashing[0]}." if name and clashing else None

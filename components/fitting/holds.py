@@ -28,7 +28,7 @@ class Holds:
         self._rules = DrainRules(snapshot, datetime.now(UTC), Behaviour.of([]), self._budgets)
 
     def of(self, workload: Declared) -> Iterator[Concern]:
-        """A pod that ends lets its node go, whatever would stop its eviction."""
+        """What would keep this workload's nodes. A pod that ends lets its node go, whatever would stop its eviction."""
         pod = workload.pod
         if is_placeholder(pod) and not workload.ends:
             fix = "Give the pool warm hours in its place, which end."
@@ -56,7 +56,7 @@ class Holds:
 
 
 def _when_healthy(budget: PodDisruptionBudget, workloads: Sequence[Declared]) -> PodDisruptionBudget:
-    """With the status that it has once its pods are Ready, and any autoscaler is at its minimum."""
+    """The budget with its status once its pods are Ready, and any autoscaler is at its minimum."""
     pods, spec = sum(each.fewest for each in workloads if budget.selects(each.pod)), budget.spec
     if spec.max_unavailable is not None:
         allowed = _pods_in(spec.max_unavailable, pods)
@@ -66,7 +66,7 @@ def _when_healthy(budget: PodDisruptionBudget, workloads: Sequence[Declared]) ->
 
 
 def _pods_in(amount: int | str, pods: int) -> int:
-    """Kubernetes rounds a share up. It rejects any other text."""
+    """How many pods a count or a share stands for. Kubernetes rounds a share up, and rejects any other text."""
     if isinstance(amount, int):
         return amount
     share = amount.removesuffix("%")

@@ -28,7 +28,7 @@ ASSUMED_SYSTEM_MACHINE = "e2-standard-4"
 
 class IdleCluster:
     def __init__(self, plan: Plan, objects: Iterable[Object], daemons: Sequence[Pod]) -> None:
-        """`daemons` holds a pod of each of the user's DaemonSets."""
+        """Starts each pool at its minimum. `daemons` holds a pod of each of the user's DaemonSets."""
         system = plan.pinned_to or _their_system_pool(plan)
         self.system_pool, self._addons, self._daemons = system.name, plan.cluster.addons, daemons
         self.pools = {pool.name: _as_made(pool, plan) for pool in (system, *plan.pools.values())}
@@ -100,7 +100,7 @@ def _their_system_pool(plan: Plan) -> Pool:
 
 
 def _as_made(pool: Pool, plan: Plan) -> Pool:
-    """With zones where GKE chooses them, and a name of GKE's that no manifest can know."""
+    """The pool with zones where GKE chooses them, and with a name of GKE's that no manifest can know."""
     location = plan.location
     zones = pool.zones or ((location,) if is_zone(location) else tuple(f"{location}-{each}" for each in "abc"))
     return replace(pool, zones=zones, gke_name=pool.gke_name or f"auto-named-{pool.name}")

@@ -56,7 +56,7 @@ class Manifests:
 
 
 def read_manifests(files: Iterable[tuple[str, str]], namespace: str) -> Manifests:
-    """From (name, text) pairs. `namespace` is for objects that name none."""
+    """Reads the objects in (name, text) pairs. `namespace` is for those that name none."""
     objects = [(name, each) for name, text in files for each in _objects(name, text)]
     priorities: dict[object, object] = dict(_BUILT_IN_PRIORITIES.items())
     ranges: dict[tuple[str, ...], tuple[object, object]] = {}
@@ -111,7 +111,7 @@ def _objects(name: str, text: str) -> Iterator[dict[str, Any]]:
 
 
 def _is_a_chart_test(metadata: dict[str, Any]) -> bool:
-    """Helm prints these too, though it does not install them."""
+    """Whether it is a chart's test, which Helm prints but does not install."""
     notes = metadata.get("annotations")
     return isinstance(notes, dict) and str(notes.get("helm.sh/hook")).startswith("test")
 
@@ -142,7 +142,7 @@ def _declared(
 
 
 def _without_nulls(value: Any) -> Any:
-    """Charts leave keys empty, and Kubernetes takes those as absent."""
+    """The value without its empty keys. Charts leave many, and Kubernetes takes them as absent."""
     if isinstance(value, dict):
         return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
     return [_without_nulls(inner) for inner in value if inner is not None] if isinstance(value, list) else value

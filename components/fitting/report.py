@@ -160,7 +160,7 @@ class _Judge:
 
 
 def _admits(misfits: Sequence[Misfit]) -> bool:
-    """For a DaemonSet's pod, which the new node that it is tried on already runs."""
+    """Whether a node takes a DaemonSet's pod. The node that was tried already runs one, so room does not count."""
     return all(each.rule in (Rule.RESOURCE, Rule.HOST_PORT, Rule.QUEUE) for each in misfits)
 
 

@@ -37,7 +37,7 @@ class Access:
 
     @property
     def context(self) -> str:
-        """As gcloud names it."""
+        """The kubeconfig context's name, as gcloud writes it."""
         return f"gke_{self.project}_{self.location}_{self.name}"
 
     @property

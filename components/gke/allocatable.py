@@ -91,7 +91,7 @@ def _tiered(amount: int, tiers: tuple[tuple[int | None, int], ...]) -> int:
 
 
 def _kernel_mib(machine: Machine) -> float:
-    """On the line through the two nearest measured sizes, also beyond the ends of the table."""
+    """What the kernel takes, on the line through the two nearest measured sizes, also beyond the table's ends."""
     points = _KERNEL_MIB[machine.arch]
     above = bisect_left(points, (machine.memory_mib,), lo=1, hi=len(points) - 1)
     (small, small_share), (large, large_share) = points[above - 1], points[above]

@@ -80,7 +80,7 @@ class TpuHost:
 
 @cache
 def machine_limits(machine_type: str) -> MachineLimits | None:
-    """None for a type that Google's table does not describe, of which nothing can be refused."""
+    """What the type can take. None where Google's table does not say, so that nothing can be refused."""
     known, own = machine(machine_type), _by_type().get(_modelled_on(machine_type))
     usual = _table()["families"].get(family(machine_type))
     if usual is None or (own is None and (known is None or known.local_ssd_gib)):
@@ -109,12 +109,12 @@ def hosts_in(topology: str, chips_a_host: int) -> int:
 
 
 def is_tpu_type(machine_type: str) -> bool:
-    """By its name, so also for a type that our table lacks."""
+    """Whether its name is a TPU's, even if our table lacks it."""
     return machine_type.startswith(("ct", "tpu"))
 
 
 def default_disk_type(machine_type: str) -> str | None:
-    """None for a machine type that our table lacks, so that GKE chooses."""
+    """The boot disk that we ask for. None for a machine type that our table lacks, so that GKE chooses."""
     if needs_hyperdisk(machine_type):
         return "hyperdisk-balanced"
     # Existing v4 TPU pools have the disk that GKE chose, and naming another would recreate their nodes.
@@ -128,7 +128,7 @@ def built_in_local_ssds(machine_type: str) -> int:
 
 
 def comes_with_local_ssds(machine_type: str) -> bool:
-    """By our table or by its name, so also for a type whose count we do not know."""
+    """Whether it has built-in SSDs, by our table or by its name, even if their number is unknown."""
     named = "lssd" in machine_type and "nolssd" not in machine_type
     return named or built_in_local_ssds(machine_type) > 0
 
@@ -155,7 +155,7 @@ def smallest_with_gpu(gpu_type: str) -> str | None:
 
 
 def _modelled_on(machine_type: str) -> str:
-    """A custom type has the limits of the largest standard one that is no larger."""
+    """The type whose limits apply. For a custom one, the largest standard type that is no larger."""
     custom = machine(machine_type)
     if custom is None or not custom.custom:
         return machine_type

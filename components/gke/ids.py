@@ -22,7 +22,7 @@ ID_FORMATS = {
 
 
 def resource_id(type_token: str, fields: Mapping[str, Any]) -> str | None:
-    """None when a part of it is missing. A field may hold a name or a whole path."""
+    """The provider's id for a resource, or None if a part is missing. A field may hold a name or a whole path."""
     names = {key: value.rpartition("/")[2] for key, value in fields.items() if isinstance(value, str)}
     try:
         return ID_FORMATS[type_token].format_map(names)

@@ -90,3 +90,7 @@ def region_of(location: str) -> str:
 
 def is_zone(location: str) -> bool:
     return location != region_of(location)
+
+
+def is_named_like_a_system_pool(name: str) -> bool:
+    return any(word in name for word in (SYSTEM_POOL, "core", "default", "main", "infra", "primary"))

@@ -62,7 +62,7 @@ class _CustomLimits:
 
 
 # Where Google's limits vary by zone or CPU platform these are the widest, so that no valid
-# shape is refused.
+# type is refused.
 _AMD_VCPUS = ({2, 4, 8, *range(16, 97, 16)}, "2, 4, 8 or a multiple of 16 up to 96")
 _CUSTOM_LIMITS = {
     "n1": _CustomLimits({1, *range(2, 97, 2)}, "1 or an even number up to 96", 0.9, 6.5),
@@ -120,14 +120,14 @@ def extended_memory_mib(custom: Machine) -> int:
     return max(0, custom.memory_mib - int(ordinary))
 
 
-def custom_shape_problem(name: str) -> str | None:
+def custom_type_problem(name: str) -> str | None:
     """Why Compute Engine will surely reject this custom type. None for any other name."""
     if "custom" not in name.split("-"):
         return None
-    shape = _CUSTOM_NAME.fullmatch(name)
-    if not shape:
+    parts = _CUSTOM_NAME.fullmatch(name)
+    if not parts:
         return "A custom type is written FAMILY-custom-VCPUS-MIB, such as n2-custom-4-8192."
-    series, memory_mib = family(name), int(shape["memory"])
+    series, memory_mib = family(name), int(parts["memory"])
     limits = _CUSTOM_LIMITS.get(series)
     if limits is None:
         if all(known.family != series for known in _predefined().values()):
@@ -135,11 +135,11 @@ def custom_shape_problem(name: str) -> str | None:
         return f"{series} has no custom types. These do: {', '.join(sorted(_CUSTOM_LIMITS))}."
     if memory_mib % 256:
         return f"Its memory is in MiB and must be a multiple of 256, which {memory_mib} is not."
-    if shape["extended"] and not limits.extendable:
+    if parts["extended"] and not limits.extendable:
         return f"{series} has no extended memory. Remove -ext."
-    if shape["size"] in _E2_SHARED_MAX_MIB:
-        return _shared_core_problem(series, shape["size"], memory_mib)
-    return _size_problem(series, int(shape["size"]), memory_mib, bool(shape["extended"]))
+    if parts["size"] in _E2_SHARED_MAX_MIB:
+        return _shared_core_problem(series, parts["size"], memory_mib)
+    return _size_problem(series, int(parts["size"]), memory_mib, bool(parts["extended"]))
 
 
 def _shared_core_problem(series: str, size: str, memory_mib: int) -> str | None:
@@ -167,10 +167,10 @@ def _size_problem(series: str, vcpus: int, memory_mib: int, extended: bool) -> s
 
 
 def _custom(name: str) -> Machine | None:
-    shape = _CUSTOM_NAME.fullmatch(name)
-    if not shape or family(name) not in _CUSTOM_LIMITS or custom_shape_problem(name):
+    parts = _CUSTOM_NAME.fullmatch(name)
+    if not parts or family(name) not in _CUSTOM_LIMITS or custom_type_problem(name):
         return None
-    size, memory_mib = shape["size"], int(shape["memory"])
+    size, memory_mib = parts["size"], int(parts["memory"])
     if size in _E2_SHARED_MAX_MIB:
         return replace(_predefined()[f"e2-{size}"], name=name, memory_mib=memory_mib)
     if family(name) == "g2":

@@ -33,7 +33,10 @@ def field_at(inputs: Mapping[str, Any], path: str) -> Any:
 
 
 def merged(ours: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Blocks and maps are merged deeply, lists are replaced, and what is unset or empty is left out."""
+    """One set of fields over another.
+
+    Blocks and maps are merged deeply, lists are replaced, and what is unset or empty is left out.
+    """
     result = {}
     for key in {**ours, **overrides}:
         value = overrides.get(key, ours.get(key))

@@ -120,7 +120,10 @@ _SET_ON_RUNNING_NODES = (
 
 
 def effect(kind: Kind, path: str) -> Effect:
-    """For a path such as nodeConfig.spot or nodeConfig.taints[0].key. A block gets its worst field's."""
+    """What a change to a field does, such as nodeConfig.spot or nodeConfig.taints[0].key.
+
+    A block gets its worst field's effect.
+    """
     path = re.sub(r"\[[0-9]+\]", "", path).replace("[", ".")
     if kind == "cluster" and _within(path, "nodeConfig"):
         return effect("pool", path)

@@ -15,7 +15,7 @@ from ..errors import InputError
 
 class AdoptionProvider(Provider):
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
-        """Previews call this too. `refusal` is not stored."""
+        """Refuses a first take-over that differs from the live pool, in previews too. `refusal` is not stored."""
         if news.get("refusal") and _olds.get("pool") != news["pool"]:
             with as_failure():
                 raise InputError(news["refusal"])

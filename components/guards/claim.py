@@ -52,7 +52,7 @@ class ClaimProvider(Provider):
         return dynamic.CreateResult(uuid4().hex[:12], self.update("", {}, props).outs)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        """Also takes off the pins that the settings no longer ask for."""
+        """Claims the namespaces, and takes off the pins that the settings no longer ask for."""
         _note(_news)
         with as_failure():
             client, holder = client_for(_news, _news["timeoutSeconds"]), _holder(_news)

@@ -39,7 +39,10 @@ class DeletionLock(dynamic.Resource, module="gke-zero", name="DeletionLock"):
         super().__init__(DeletionLockProvider(), name, dict(props), opts)
 
     def stop_after_a_failure_in(self, cluster: pulumi.Resource) -> None:
-        """Ends the program, or `--continue-on-error` would delete what skipped resources still depend on."""
+        """Ends the program if a resource of the cluster failed.
+
+        Otherwise `--continue-on-error` would delete what skipped resources still depend on.
+        """
 
         async def check(id_: str | None) -> None:
             if not id_ and await holds_a_failure(cluster):  # `--target` may skip the lock too.

@@ -32,7 +32,10 @@ _current_pools: dict[tuple[str, str], str] = {}
 
 
 class PoolGuardProvider(Provider):
-    """`needsAnswer` says whether a cluster that we cannot ask keeps its pool. Unset, it does if it once answered."""
+    """Empties the pool when the guard is deleted.
+
+    `needsAnswer` says whether a cluster that we cannot ask keeps its pool. Unset, it does if it once answered.
+    """
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         _note(_news)
@@ -50,7 +53,7 @@ class PoolGuardProvider(Provider):
         return dynamic.CreateResult(props["pool"], self.update(props["pool"], {}, props).outs)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        """Never fails, or the pool would be left with no guard."""
+        """Reopens a pool that a killed run left closed. It never fails, or the pool would be left with no guard."""
         _note(_news)
         answered = _olds.get("answered", False)
         with suppress(ClusterError):
@@ -88,5 +91,8 @@ def _note(props: Props) -> None:
 
 
 def _is_on_another_cluster(olds: Props, news: Props) -> bool:
-    """By name alone: were a project spelt anew to replace the guard, it would empty a pool that stays."""
+    """Whether the cluster's name has changed.
+
+    The project does not count: were a new spelling of it to replace the guard, that would empty a pool that stays.
+    """
     return isinstance(news["cluster"], str) and olds["cluster"].split("/")[-1] != news["cluster"].split("/")[-1]

@@ -56,7 +56,7 @@ class _Page(msgspec.Struct):
 
 
 class Client:
-    """`patience` is how many seconds one call may spend on failures that tend to pass."""
+    """Calls one cluster. `patience` is how many seconds a call may spend on failures that tend to pass."""
 
     def __init__(self, load: Callable[[Any], None], patience: float) -> None:
         self.patience = patience
@@ -72,13 +72,13 @@ class Client:
         context: str | None = None,
         patience: float = DEFAULT_PATIENCE_SECONDS,
     ) -> Self:
-        """Without a path, the files that kubectl would use."""
+        """Connects by a kubeconfig file, or without a path by those that kubectl would use."""
         file = str(path) if path else None
         return cls(lambda into: load_kube_config(file, context, into, persist_config=False), patience)
 
     @classmethod
     def from_kubeconfig(cls, kubeconfig: str, patience: float = DEFAULT_PATIENCE_SECONDS) -> Self:
-        """Takes the contents or a path, as Pulumi's Kubernetes provider does."""
+        """Connects by a kubeconfig's contents or its path. Pulumi's Kubernetes provider takes both too."""
         if "clusters" not in kubeconfig or not any(mark in kubeconfig for mark in "\n{"):
             return cls.from_file(kubeconfig, patience=patience)
         return cls(lambda into: load_kube_config_from_dict(yaml.safe_load(kubeconfig), None, into, False), patience)
@@ -137,7 +137,10 @@ class Client:
         return bytes(response.data)
 
     def _credentials(self) -> dict[str, str]:
-        """A token read from a file often ends in a newline. The HTTP library would quote it in its error."""
+        """The authorization headers, trimmed.
+
+        A token read from a file often ends in a newline, and the HTTP library would then quote it in its error.
+        """
         headers = {auth["key"]: str(auth["value"]).strip() for auth in self._configuration.auth_settings().values()}
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise ClusterError("The kubeconfig's token holds a line break or another stray character. Copy it again.")
@@ -153,7 +156,7 @@ class Client:
 
 
 def _trusting_public_authorities() -> ssl.SSLContext:
-    """For the DNS endpoint: the system's certificates, and certifi's, since some builds of Python find none."""
+    """TLS for the DNS endpoint, with certifi's certificates too, since some builds of Python find none."""
     context = urllib3.util.create_urllib3_context()
     context.load_default_certs()
     context.load_verify_locations(certifi.where())

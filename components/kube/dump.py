@@ -121,10 +121,10 @@ def _why_partial(snapshot: Snapshot, batches: Iterable[_Batch]) -> str | None:
 
 
 def _evidently_empty(snapshot: Snapshot) -> list[type[Object]]:
-    """A dump does not say whether a kind was left out or has no objects.
+    """The kinds that seem to have no objects. A dump does not say whether a kind was left out or has no objects.
 
-    Many clusters have no StatefulSet or no Job. If the dump is otherwise whole and pods name just
-    one, that one was deleted. Several do not vanish at once, and GKE restores its own.
+    Many clusters have no StatefulSet or no Job. If the dump is otherwise whole and pods name just one, that one was
+    deleted. Several do not vanish at once, and GKE restores its own.
     """
     if not all(snapshot.has_read(kind) for kind in _IN_EVERY_CLUSTER):
         return []
@@ -142,7 +142,7 @@ def _evidently_empty(snapshot: Snapshot) -> list[type[Object]]:
 
 
 def _batches(text: str, named: type[Object] | None) -> list[_Batch]:
-    """`named` is the kind that the file's name suggests."""
+    """The objects of each document in the text. `named` is the kind that the file's name suggests."""
     if problem := other_format(text):
         raise NotADumpError(problem)
     if _STARTS_AS_JSON.match(text):
@@ -159,7 +159,7 @@ def _batches(text: str, named: type[Object] | None) -> list[_Batch]:
 
 
 def _is_cut_off(document: Any) -> bool:
-    """YAML has no closing bracket, but kubectl writes a list's `kind` after its items."""
+    """Whether a YAML list lacks its end. It has no closing bracket, but kubectl writes `kind` after the items."""
     return isinstance(document, dict) and "items" in document and not {"kind", "metadata"} & document.keys()
 
 

@@ -9,7 +9,7 @@ from .snapshot import ALL_KINDS
 
 _TOO_LITTLE = "which leaves out too much"
 _OTHER_FORMATS = {
-    "is empty, so kubectl may have failed": r"\s*\Z",
+    "is empty, so {tool} may have failed": r"\s*\Z",
     f"is the output of `kubectl describe`, {_TOO_LITTLE}": r"\s*Name:( {2,}|\t)",
     f"is kubectl's table, {_TOO_LITTLE}": r"\s*(NAMESPACE +)?(NAME|LAST SEEN|POD) {2,}",
     f"is the output of `kubectl get -o name`, {_TOO_LITTLE}": r"\s*(node|pod)/\S+\s*$",
@@ -40,9 +40,10 @@ class NotADumpError(InputError):
     """The text is something else altogether, as opposed to a damaged dump."""
 
 
-def other_format(text: str) -> str | None:
-    """What the text is, if its first lines show that it is neither JSON nor YAML of Kubernetes objects."""
-    return next((what for what, pattern in _OTHER_FORMATS.items() if re.match(pattern, text, re.MULTILINE)), None)
+def other_format(text: str, tool: str = "kubectl") -> str | None:
+    """What the text is, if its first lines show that it is not the JSON or YAML that `tool` should have written."""
+    found = (what for what, pattern in _OTHER_FORMATS.items() if re.match(pattern, text, re.MULTILINE))
+    return next((what.format(tool=tool) for what in found), None)
 
 
 def other_document(text: str) -> str | None:

@@ -12,7 +12,7 @@ _CREDENTIAL_FIELDS = ("token", "client-key-data", "password")
 
 
 def gke_kubeconfig(name: str, host: str, ca_certificate: str | None) -> str:
-    """The DNS endpoint has a publicly signed certificate, so its `ca_certificate` must be None."""
+    """The kubeconfig's text. `ca_certificate` is None for the DNS endpoint, whose certificate is publicly signed."""
     cluster = {"server": f"https://{host}"}
     if ca_certificate:
         cluster["certificate-authority-data"] = ca_certificate

@@ -30,7 +30,7 @@ class OwnerReference(Part, frozen=True):
 
     @property
     def is_built_in(self) -> bool:
-        """An operator's kind may share a built-in one's name, as OpenKruise's StatefulSet does."""
+        """Whether its kind is Kubernetes' own. An operator's may share the name, as OpenKruise's StatefulSet does."""
         return "." not in self.api_version
 
 
@@ -54,7 +54,7 @@ class Metadata(Part, frozen=True):
 
 
 class Object(Part, frozen=True, tag_field="kind", tag=True):
-    """Each subclass is named after its kind, which msgspec uses as the tag."""
+    """A Kubernetes object. Each subclass is named after its kind, which msgspec uses as the tag."""
 
     metadata: Metadata
 
@@ -203,7 +203,7 @@ class Pod(Object, frozen=True):
         return _add(total, amounts(spec.overhead)) if spec.overhead else total
 
     def _held_by(self, container: Container) -> Amounts:
-        """During a resize in place, a container holds the larger of its old and new requests."""
+        """What a container holds: during a resize in place, the larger of its old and new requests."""
         held = amounts(container.resources.requests)
         for status in self.status.container_statuses:
             if status.name == container.name and status.resources:
@@ -390,7 +390,7 @@ class EventSeries(Part, frozen=True):
 
 
 class Event(Object, frozen=True):
-    """In the spelling of either API: core/v1 or events.k8s.io."""
+    """An event, in the spelling of either API: core/v1 or events.k8s.io."""
 
     reason: str = ""
     message: str = ""

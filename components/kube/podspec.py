@@ -67,7 +67,7 @@ class PodAffinity(Part, frozen=True):
 
 
 class Affinity(Part, frozen=True):
-    """Required rules only: a preference never keeps a pod off a node."""
+    """A pod's required affinities. A preference never keeps a pod off a node."""
 
     node_affinity: NodeAffinity = NodeAffinity()
     pod_affinity: PodAffinity = PodAffinity()

@@ -27,7 +27,7 @@ class _UntilDeadline(Retry):
 
 
 def retries_for(seconds: float, *, when_throttled: bool) -> Retry:
-    """Of any call that fails in a way that tends to pass."""
+    """How to retry, for this many seconds, a call that fails in a way that tends to pass."""
     retry = _UntilDeadline(
         total=None,
         allowed_methods=None,

@@ -48,7 +48,7 @@ class Requirement(Part, frozen=True):
 
 
 class LabelSelector(Part, frozen=True):
-    """An empty selector matches everything. An absent one, held as None, matches nothing."""
+    """Selects by labels. An empty one matches everything, and an absent one, held as None, nothing."""
 
     match_labels: dict[str, str] = field(default_factory=dict)
     match_expressions: tuple[Requirement, ...] = ()
@@ -71,7 +71,7 @@ class NodeSelectorTerm(Part, frozen=True):
 
 
 class NodeSelector(Part, frozen=True):
-    """A node must meet any one of the terms."""
+    """Selects the nodes that meet any one of its terms."""
 
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
 

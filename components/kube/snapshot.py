@@ -69,7 +69,7 @@ class Snapshot:
     """Objects by kind. A kind that was not read is unknown, which is not the same as empty."""
 
     def __init__(self, objects: Iterable[Object] = (), read: Iterable[type[Object]] = ()) -> None:
-        """`read` names kinds that were looked for, even if none was found.
+        """Files the objects. `read` names kinds that were looked for, even if none was found.
 
         Of two objects with one kind and name, the later is kept.
         """

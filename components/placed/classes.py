@@ -24,7 +24,7 @@ class LiveClass:
 
     @property
     def spec(self) -> Json:
-        """As a merge patch, in which None takes a field off."""
+        """The class's spec as a merge patch, in which None takes a field off."""
         delay = self.scale_down_minutes
         return {
             "priorities": [{"nodepools": [pool]} for pool in self.pools],
@@ -69,7 +69,10 @@ class LiveClass:
 
 @dataclass(frozen=True)
 class LiveDefault:
-    """A namespace that is missing is made. It is never deleted, and a label that the user set stays theirs."""
+    """A namespace's default class.
+
+    A namespace that is missing is made. It is never deleted, and a label that the user set stays theirs.
+    """
 
     namespace: str
     class_name: str

@@ -48,7 +48,7 @@ class LiveWarmHours:
 
     @property
     def spec(self) -> Json:
-        """The CronJob's."""
+        """The CronJob's spec."""
         return {
             "schedule": self.window.schedule,
             "timeZone": self.window.time_zone,
@@ -63,7 +63,10 @@ class LiveWarmHours:
         return found is not None and owner.owns(found) and holds(found["spec"], self.spec)
 
     def put(self, client: Client, owner: Owner) -> None:
-        """Starts afresh, since a CronJob whose schedule is edited may or may not make up for today's start."""
+        """Makes the CronJob anew, and a Job too if the window is open now.
+
+        A CronJob whose schedule is merely edited may or may not make up for today's start.
+        """
         if (found := read(client, self._path)) and not owner.may_take(found):
             raise ClusterError(
                 f"The pool {self.pool} already has warm hours, from {plain(maker_of(found))}. Remove those, or "

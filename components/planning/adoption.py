@@ -34,7 +34,7 @@ _SIZE_SETTINGS = ("fixedNodes", "minNodes", "maxNodes")
 
 
 def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> PoolPlan:
-    """Until the cluster has been looked up, the plan holds only what the settings say."""
+    """Plans a pool to take over. Until the cluster has been looked up, the plan holds only what the settings say."""
     gke_name = str(settings.adopt)
     live = cluster.live_pools.get(gke_name)
     if live is None:
@@ -82,7 +82,7 @@ def adoption_problems(settings: AnyPool, cluster: ClusterFacts) -> Iterator[Prob
 
 
 def namesake_warnings(name: str, cluster: ClusterFacts) -> Iterator[Problem]:
-    """For a new pool that is named like one which the cluster has."""
+    """Warns of a new pool that is named like one which the cluster has."""
     if not any(each.is_made_by_us and each.name == name for each in cluster.pools.values()):
         for theirs in (each.gke_name for each in cluster.pools.values() if name in (each.gke_name, each.name)):
             yield Problem(
@@ -127,7 +127,7 @@ def _api_form(taint: Taint) -> dict[str, str]:
 
 
 def _first_refusals(today: Pool, changes: Leaves, baseline: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
-    """A take-over may add labels and taints, and change nothing else."""
+    """The changes that bar a first take-over, which may only add labels and taints."""
     name = today.gke_name
     if today.is_made_by_us:
         yield Problem(

@@ -89,7 +89,7 @@ def policy_inputs(settings: ClusterSettings, pool: Pool, cluster: str, groups: S
 
 
 def channel_name(address: str) -> str:
-    """For a child's name, which may not hold `::`."""
+    """The address as part of a child's name, which may not hold `::`."""
     return re.sub(r"[^-A-Za-z0-9_.@+]", "-", address)
 
 

@@ -16,7 +16,7 @@ _IN_OVERRIDES = ("overrides", "clusterAutoscaling", "resourceLimits")
 
 
 def auto_provisioning_inputs(settings: ClusterSettings, by_overrides: bool) -> dict[str, Any]:
-    """For clusterAutoscaling. Left out, `enabled` would keep its last value."""
+    """What we send as clusterAutoscaling. Left out, `enabled` would keep its last value."""
     if not (settings.auto_provisioning or by_overrides):
         return {"enabled": False}
     limits = settings.limits
@@ -34,7 +34,7 @@ def limits_path(settings: ClusterSettings) -> KeyPath:
 
 
 def limit_problems(settings: ClusterSettings, limits: ClusterLimits | None, listed: Sequence[Any]) -> Iterator[Problem]:
-    """`listed` is the resourceLimits that we send."""
+    """What GKE would refuse in the limits. `listed` is the resourceLimits that we send."""
     if settings.limits and limits is None:
         message = "GKE keeps limits only with auto-provisioning. Add autoProvisioning: true, or rely on maxNodes."
         yield Problem(("limits",), message)

@@ -16,7 +16,7 @@ _GENERAL_FAMILIES = ("n2", "n4", "e2")  # The first that the region has sets the
 
 @dataclass(frozen=True)
 class Ceiling:
-    """Both are beyond what the pools cost at their minimums."""
+    """The most that a cluster's limits let it cost, beyond what the pools cost at their minimums."""
 
     auto_provisioned: NodePrice  # If no pool grew.
     with_pools: float  # The known part, for any mix of the two.

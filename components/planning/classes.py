@@ -86,7 +86,10 @@ def stack_class_problems(settings: ClusterSettings, version: str | None) -> Iter
 
 
 def class_problems(options: ClassOptions, version: str | None, pinned: Sequence[str]) -> Iterator[Problem]:
-    """`pinned` are the namespaces whose pods must stay on the system pool. Paths are from the class down."""
+    """What is wrong with one class.
+
+    `pinned` are the namespaces whose pods must stay on the system pool. Paths are from the class down.
+    """
     if is_before(version, _FIRST_WITH_CLASSES):
         yield Problem((), f"classes need GKE {_FIRST_WITH_CLASSES}, and the cluster has {version}. Upgrade it first.")
     elif options.namespaces and is_before(version, _FIRST_WITH_NAMESPACE_DEFAULTS):
@@ -103,7 +106,7 @@ def class_problems(options: ClassOptions, version: str | None, pinned: Sequence[
 
 
 def class_warnings(plan: ClassPlan) -> Iterator[Problem]:
-    """Paths are from the class down."""
+    """What may surprise in one class. Paths are from the class down."""
     platforms = {"Windows" if pool.windows else architecture(pool.machine_type) for pool in plan.pools}
     if len(platforms) > 1:
         message = f"these mix {' and '.join(sorted(platforms))} nodes, so the pods' images must run on each."
@@ -124,7 +127,7 @@ def class_warnings(plan: ClassPlan) -> Iterator[Problem]:
 
 
 def hand_label_warnings(pool: Pool, classes: Mapping[str, ClassPlan]) -> Iterator[Problem]:
-    """For a pool that no class of ours lists. Paths are from the pool down."""
+    """Warns of a class label on a pool that no class of ours lists. Paths are from the pool down."""
     name = pool.compute_class
     if name in classes:
         yield Problem(("labels",), f"the class {name} does not list this pool, so GKE will not grow it. List it there.")

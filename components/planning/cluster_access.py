@@ -11,7 +11,7 @@ from ..settings.problems import Problem
 
 
 def reference_problems(cluster: object, location: str, project: object) -> Iterator[Problem]:
-    """A cluster's path must agree with the settings beside it. An Output is judged once it is known."""
+    """Where a cluster's path disagrees with the settings beside it. An Output is judged once it is known."""
     if isinstance(cluster, str):
         try:
             parse_cluster(cluster, location, project if isinstance(project, str) else None)

@@ -17,7 +17,7 @@ _WORKLOAD_POOL = "PROJECT.svc.id.goog"
 
 
 def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
-    """All but the VPC and the node account, which are resources of their own."""
+    """What we send to container.Cluster, but for the VPC and the node account, which are resources."""
     network, channel = settings.network, settings.release_channel
     ranges = (POD_RANGE, SERVICE_RANGE) if network.name is None else (network.pod_range, network.service_range)
     overrides, _ = checked_overrides("cluster", settings.overrides)

@@ -13,7 +13,7 @@ from .node_price import node_price
 
 @dataclass(frozen=True)
 class Monthly:
-    """With every pool at its minimum or in its warm hours, and at its maximum. None is unknown."""
+    """Dollars a month with every pool at its minimum or in its warm hours, and at its maximum. None is unknown."""
 
     minimum: float | None
     maximum: float | None
@@ -53,7 +53,10 @@ def cluster_cost(
     limits: ClusterLimits | None = None,
     warm: Mapping[str, Window] | None = None,
 ) -> Cost:
-    """`fee` says whether the cluster is this stack's to pay for, and so its auto-provisioned nodes. Likewise `nat`."""
+    """What the pools and the cluster cost.
+
+    `fee` says whether the cluster is this stack's to pay for, and so its auto-provisioned nodes. Likewise `nat`.
+    """
     declared, warm = list(pools.values()), warm or {}
     pools = dict(zip(pools, limits.capped(declared), strict=True)) if limits else pools
     nodes = {name: node_price(pool, region) for name, pool in pools.items()}
@@ -88,7 +91,7 @@ def cluster_cost(
 
 
 def pool_monthly(pool: Pool, a_node: float | None, warm: Window | None = None) -> Monthly:
-    """No nodes cost nothing, whatever the price of one."""
+    """What a pool costs. No nodes cost nothing, even if the price of one is unknown."""
 
     def times(count: float) -> float | None:
         return 0.0 if count == 0 else None if a_node is None else count * a_node

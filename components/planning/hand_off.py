@@ -17,13 +17,16 @@ _TEMPLATES = {
 
 
 def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
-    """For a pod's spec, or for Helm values under some dotted keys."""
+    """The placement as YAML for a pod's spec, or for Helm values under some dotted keys."""
     by_node = {"affinity": placement.affinity} if by_affinity else {"nodeSelector": placement.node_selector}
     return yaml.safe_dump(_nested(under, {**by_node, "tolerations": placement.tolerations}), sort_keys=False)
 
 
 def as_patch(placement: Placement, workload: str) -> str:
-    """A command. Kubernetes merges the selector into the workload's own, and replaces its tolerations."""
+    """A kubectl command that gives a workload the placement.
+
+    Kubernetes merges the selector into the workload's own, and replaces its tolerations.
+    """
     kind, _, name = workload.partition("/")
     path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
     if not (path and name):
@@ -37,7 +40,7 @@ def as_patch(placement: Placement, workload: str) -> str:
 
 
 def as_resource_flavor(placement: Placement, name: str) -> str:
-    """Kueue adds these labels and tolerations to the jobs that it admits."""
+    """A ResourceFlavor, whose labels and tolerations Kueue adds to the jobs that it admits."""
     flavor = {
         "apiVersion": "kueue.x-k8s.io/v1beta2",
         "kind": "ResourceFlavor",

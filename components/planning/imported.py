@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import InputError
-from ..gke.labels import SYSTEM_POOL, is_zone
+from ..gke.labels import SYSTEM_POOL, is_named_like_a_system_pool, is_zone
 from ..gke.provider_fields import field_at
 from ..pool.live import from_description
 from ..pool.model import Pool
@@ -22,7 +22,6 @@ DESCRIBE_COMMAND = "gcloud container clusters describe NAME --location LOCATION 
 
 _PROJECT = re.compile(r"projects/([-a-z0-9.:]+)/")
 _LONGEST_KEY = 32
-_SYSTEM_POOL_WORDS = ("system", "core", "default", "main", "infra", "primary")
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Imported:
 
 
 def choose_cluster(entries: Sequence[Mapping[str, Any]], wanted: str | None, source: str) -> Mapping[str, Any]:
-    """`wanted` is a name, or LOCATION/NAME where several have one."""
+    """The one cluster that is meant. `wanted` is a name, or LOCATION/NAME where several have one."""
     if any("config" in entry or not isinstance(entry.get("name"), str) for entry in entries):
         what = "pools" if all("config" in entry for entry in entries) else "no cluster"
         raise InputError(f"{source} describes {what}. Give the whole cluster, from: {DESCRIBE_COMMAND}")
@@ -123,7 +122,7 @@ def _keys(pool: Pool, gke_names: set[str]) -> Iterator[str]:
 
 def _likely_system_pool(pools: Sequence[Pool]) -> Pool | None:
     def merit(pool: Pool) -> tuple[object, ...]:
-        is_named_so = any(word in str(pool.gke_name) for word in _SYSTEM_POOL_WORDS)
+        is_named_so = is_named_like_a_system_pool(str(pool.gke_name))
         return not pool.spot, pool.min_nodes > 0, pool.max_pods > 16, is_named_so, pool.min_nodes
 
     suitable = (pool for pool in pools if pool.max_nodes and not taints_against_system_pods(node_taints(pool)))

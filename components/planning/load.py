@@ -75,7 +75,7 @@ class Demand:
         )
 
     def fewest_nodes(self, system: Pool, node: Allocatable, at_least: int) -> int | None:
-        """Each added system node adds replicas too, so grow until the load holds still."""
+        """The fewest system nodes that hold the load, which itself grows with each. None if no number does."""
         nodes = at_least
         while nodes <= _MOST_SYSTEM_NODES:
             load = self.on(system, node, nodes)
@@ -87,12 +87,15 @@ class Demand:
         return None
 
     def _surge(self, workload: SystemWorkload) -> int:
-        """A rollout starts a new pod first. calico-typha's can wait for a new node; kube-dns's should not."""
+        """How many more pods a rollout takes.
+
+        A rollout starts a new pod first. calico-typha's can wait for a new node; kube-dns's should not.
+        """
         return int(workload.name == DNS or (self.peak and workload.host_port is not None))
 
 
 def _as_pods(reserve: Allocatable) -> list[tuple[SystemWorkload, int]]:
-    """We do not know the add-ons' pods, so take them to be small and alike."""
+    """The reserve as pods and their number. We do not know the add-ons' pods, so they are small and alike."""
     count = max(ceil(reserve.cpu_milli / _ADD_ON.cpu_milli), ceil(reserve.memory_mib / _ADD_ON.memory_mib))
     if not count:
         return []
@@ -105,7 +108,7 @@ def _cores(pool: Pool) -> int:
 
 
 def _pack(pods: list[tuple[SystemWorkload, int]], spare: tuple[int, ...]) -> int | None:
-    """First fit, largest first. Host ports are counted apart."""
+    """How many nodes hold the pods by first fit, largest first. Host ports are counted apart."""
     if min(spare) <= 0:
         return None
     nodes: list[list[int]] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..gke import hardware, prices
-from ..gke.machines import Machine, machine, needs_hyperdisk
+from ..gke.machines import Machine, machine
 from ..pool.model import Pool
 
 
@@ -92,8 +92,7 @@ def _attached_ssds(pool: Pool, known: Machine, region: str) -> NodePrice:
 
 
 def _boot_disk(pool: Pool, region: str) -> NodePrice:
-    default = "hyperdisk-balanced" if needs_hyperdisk(pool.machine_type) else "pd-balanced"
-    disk_type = pool.disk_type or default
+    disk_type = pool.disk_type or hardware.default_disk_type(pool.machine_type) or "pd-balanced"
     if disk_type != "hyperdisk-balanced":
         return _disk(disk_type, pool.disk_size_gb, region)
     note = "Hyperdisk boot disks are counted at the price of pd-balanced."

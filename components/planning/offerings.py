@@ -9,7 +9,7 @@ from .plan import PoolSet
 
 
 def types_by_zone(plan: PoolSet) -> dict[str, list[str]]:
-    """A pool whose zones GKE chooses is left out."""
+    """The machine types that each zone must offer. A pool whose zones GKE chooses is left out."""
     needed: dict[str, set[str]] = defaultdict(set)
     for planned in plan.planned.values():
         for zone in planned.spec.zones:
@@ -27,6 +27,6 @@ def unoffered(plan: PoolSet, zone: str, offered: Container[str]) -> Iterator[str
 
 
 def _listed_as(pool: Pool) -> str:
-    """Google lists no custom types. A zone has them where it has their family."""
+    """The type to look for in Google's list, which has no custom ones. A zone has those if it has their family."""
     known = machine(pool.machine_type)
     return f"{known.family}-standard-4" if known and known.custom else pool.machine_type

@@ -11,7 +11,7 @@ from ..pool.node import node_of, node_taints
 
 @dataclass(frozen=True)
 class Placement(Mapping[str, Any]):
-    """Spread it into a pod spec: `PodSpecArgs(containers=[...], **pool.placement)`."""
+    """What a pod needs to reach a pool. Spread it into a spec: `PodSpecArgs(containers=[...], **pool.placement)`."""
 
     node_selector: dict[str, str]
     tolerations: list[dict[str, str]]
@@ -33,13 +33,13 @@ class Placement(Mapping[str, Any]):
 
     @property
     def affinity(self) -> dict[str, Any]:
-        """In place of node_selector. It is required, since a mere preference wakes no pool."""
+        """An affinity to use in place of node_selector. It is required, since a mere preference wakes no pool."""
         terms = [{"key": key, "operator": "In", "values": [value]} for key, value in self.node_selector.items()]
         required = {"nodeSelectorTerms": [{"matchExpressions": terms}]}
         return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
 
     def manifest(self) -> dict[str, Any]:
-        """As a Kubernetes manifest spells it."""
+        """The placement as a Kubernetes manifest spells it."""
         return {"nodeSelector": self.node_selector, "tolerations": self.tolerations}
 
     def __getitem__(self, key: str) -> Any:

@@ -65,7 +65,7 @@ class PoolSet:
             self._keep_warm(name, window_of(pool.warm), path)
 
     def add_system_pool(self, pool: SystemPoolSettings, others: Iterable[Pool], path: KeyPath) -> None:
-        """After the workload pools, which it is sized for."""
+        """Plans the system pool. Call it after the workload pools, which it is sized for."""
         others = [*(each for each in others if not pool.adopt or each.gke_name != pool.adopt), *self.pools.values()]
         if pool.adopt:
             self._adopt(SYSTEM_POOL, pool, path)
@@ -106,7 +106,7 @@ class PoolSet:
         self.problems += under(path, self._enter(pool, plan, path))
 
     def _adopt(self, name: str, pool: AnyPool, path: KeyPath) -> None:
-        """Our rules are for what an edit brings. What the pool has today, GKE has accepted."""
+        """Plans an adopted pool. Only what an edit brings is judged, since GKE has accepted what it has today."""
         if other := self.adopted.get(str(pool.adopt)):
             self.problems.append(Problem((*path, "adopt"), f"{other} adopts {pool.adopt} too. Remove one of them."))
         plan = plan_adopted_pool(name, pool, self.cluster)
@@ -175,18 +175,18 @@ class Plan(PoolSet):
 
     @property
     def default_classes(self) -> dict[str, str]:
-        """By namespace."""
+        """Each namespace's default class."""
         return {namespace: name for name, each in self.classes.items() for namespace in each.namespaces}
 
     @property
     def placements(self) -> dict[str, Placement]:
-        """Of the workload pools, and then of the classes."""
+        """The placements of the workload pools, and then of the classes."""
         of_pools = {name: Placement.of(pool) for name, pool in self.pools.items()}
         return of_pools | {name: Placement.of_class(name, each.pools) for name, each in self.classes.items()}
 
     @cached_property
     def cost(self) -> Cost:
-        """Of what this stack makes."""
+        """The cost of what this stack makes."""
         new = self.settings.existing is None
         specs = {name: plan.spec for name, plan in self.planned.items()}
         nat = new and self.settings.network.name is None
@@ -220,7 +220,7 @@ def plan_cluster(
     subnet: Subnet | None = None,
     made_here: Callable[[Pool], bool] = lambda _: True,
 ) -> Plan:
-    """`found` and `subnet` are what Google says of an existing cluster and of a given subnetwork.
+    """Plans a stack. `found` and `subnet` are what Google says of an existing cluster and a given subnetwork.
 
     `made_here` says whether a system pool with our label is this stack's, and not another's.
     """
@@ -265,7 +265,7 @@ def plan_cluster(
 
 
 def assumed_facts(location: str) -> ClusterFacts:
-    """Until an existing cluster has been looked up."""
+    """What we take an existing cluster to be until it has been looked up."""
     return ClusterFacts(zones=(location,) if is_zone(location) else ())
 
 

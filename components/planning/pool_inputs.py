@@ -27,7 +27,7 @@ SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
 
 @dataclass(frozen=True)
 class Size:
-    """Totals over all zones."""
+    """A pool's numbers of nodes, as totals over all zones."""
 
     minimum: int
     maximum: int

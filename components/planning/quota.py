@@ -23,7 +23,7 @@ _DISK_QUOTAS = {
 
 
 def quota_when_full(pools: Sequence[Pool], limits: ClusterLimits | None = None) -> Quota:
-    """Each figure is the most that the pools can use of that quota. Auto-provisioned nodes come on top."""
+    """The most that the pools can use of each quota. Auto-provisioned nodes come on top."""
     needs: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for pool in pools:
         for kind, name, amount in _needs_of_a_node(pool):
@@ -37,7 +37,7 @@ def quota_when_full(pools: Sequence[Pool], limits: ClusterLimits | None = None) 
 
 
 def in_words(quota: Quota) -> list[str]:
-    """'40 n2 vCPUs', '1,500 GB of SSD'."""
+    """Each amount as a phrase: '40 n2 vCPUs', '1,500 GB of SSD'."""
     return [
         counted(amount, f"{name} {_NOUNS[kind]}") if kind in _NOUNS else f"{amount:,} GB of {name}"
         for kind, amounts in quota.items()

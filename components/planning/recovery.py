@@ -26,7 +26,7 @@ class Recovery:
 
 
 def recover(exported: Mapping[str, Any]) -> Recovery:
-    """From what `pulumi stack export` prints, to what `pulumi stack import` reads."""
+    """Turns what `pulumi stack export` prints into a mended state for `pulumi stack import`."""
     deployment = exported["deployment"]
     resources = list(deployment.get("resources") or ())
     providers = {f"{each['urn']}::{each.get('id')}": each for each in resources}

@@ -36,7 +36,10 @@ def checked_plan(
     locate: Callable[[KeyPath], str] | None = None,
     unread: Sequence[str] = (),
 ) -> tuple[Model, Planned]:
-    """Raises SettingsError, which names `source`. `unread` is what may hold settings that `written` lacks."""
+    """Validates and plans, or raises SettingsError, which names `source`.
+
+    `unread` is what may hold settings that `written` lacks.
+    """
     settings, problems = validate(model, written, unread)
     planned = plan(settings) if settings else None
     later = [as_written(problem, written) for problem in planned.problems] if planned else []
@@ -59,7 +62,7 @@ def plan_stack_file(path: Path, content: str | bytes | None = None) -> Plan:
 
 
 def _without_echoes(later: Sequence[Problem], earlier: Sequence[Problem]) -> list[Problem]:
-    """Rules ran on what was left of wrong settings, so some findings only repeat those."""
+    """The `later` problems that are news. Rules ran on what was left of wrong settings, so some only repeat."""
     wrong = {_spelt_alike(problem.path) for problem in earlier}
     around_wrong = {path[:depth] for path in wrong for depth in range(len(path))}
 

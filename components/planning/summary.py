@@ -19,10 +19,11 @@ _HEADINGS = ("Pool", "Machine", "Nodes", "A pod can get", "Node/h", "Idle", "Ful
 _NOTE_WIDTH = 100
 _TERMS = {Provisioning.SPOT: "Spot", Provisioning.PREEMPTIBLE: "preemptible", Provisioning.FLEX_START: "flex-start"}
 _RIGHT_ALIGNED = {"Nodes", "Node/h", "Idle", "Full"}
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def summary_lines(plan: Plan) -> list[str]:
-    """Plain columns, since Pulumi shows a program's messages as they are."""
+    """The table of pools and costs, in plain columns, since Pulumi shows a program's messages as they are."""
     cost = plan.cost
     rows = [_HEADINGS, *(_pool_row(plan, spec) for spec in _specs(plan))]
     if cost.auto_provisioned:
@@ -167,9 +168,8 @@ def _hourly(plan: Plan, spec: Pool) -> float | None:
 def _quota_lines(plan: Plan) -> list[str]:
     needs = in_words(quota_when_full(_specs(plan), plan.cluster.limits))
     beside = ", and what auto-provisioning takes" if plan.cost.auto_provisioned else ""
-    # Each need stays on one line.
-    line = f"Quota when full: {', '.join(need.replace(' ', '_') for need in needs)}{beside}." if needs else ""
-    return [each.replace("_", " ") for each in _wrapped(line)]
+    unbroken = ", ".join(need.replace(" ", _NO_BREAK) for need in needs)
+    return [line.replace(_NO_BREAK, " ") for line in _wrapped(f"Quota when full: {unbroken}{beside}." if needs else "")]
 
 
 def _cost_notes(plan: Plan) -> list[str]:

@@ -20,7 +20,7 @@ _LARGER = "a larger machineType"
 
 @dataclass
 class Sizing:
-    """Paths are from the setting that names the pool down."""
+    """The load on a system pool, and what is wrong with its size. Paths are from the setting that names it down."""
 
     idle: Load | None = None
     peak: Load | None = None
@@ -31,7 +31,10 @@ class Sizing:
 def plan_system_pool(
     settings: SystemPoolSettings, location: str, cluster: ClusterFacts, others: Sequence[Pool]
 ) -> tuple[PoolPlan, Sizing]:
-    """Other pools only ever change the counts: a new machine type would recreate every system node."""
+    """Chooses the system pool's zones and size.
+
+    Other pools only ever change the counts: a new machine type would recreate every system node.
+    """
     zones = _zones(settings, location, cluster)
     spec = plan_pool(SYSTEM_POOL, settings, Size(1, 1, 1), zones, cluster).spec
     node = spec.allocatable()
@@ -84,7 +87,7 @@ def judge_existing_pool(
 
 
 def judge_size(pool: Pool, cluster: ClusterFacts, others: Sequence[Pool], reserve: Allocatable) -> Sizing:
-    """For a pool whose size we did not choose."""
+    """Whether the system pods fit a pool whose size we did not choose."""
     idle, peak = (Demand.of(cluster, others, reserve, peak=full) for full in (False, True))
     return _judge(pool, idle, peak, chosen_minimum=False)
 
@@ -104,7 +107,10 @@ def _zones(settings: SystemPoolSettings, location: str, cluster: ClusterFacts) -
 
 
 def _judge(pool: Pool, idle: Demand, peak: Demand, *, chosen_minimum: bool) -> Sizing:
-    """It only warns, since the load is an estimate. Pinning measures the real pods before it moves any."""
+    """Warns where the system pods may not fit.
+
+    It never refuses, since the load is an estimate. Pinning measures the real pods before it moves any.
+    """
     node = pool.allocatable()
     if node is None:
         return Sizing()

@@ -91,7 +91,7 @@ def _exclusion_problem(exclusion: ExclusionSettings, on_channel: bool) -> str | 
 
 
 def _dates(exclusion: ExclusionSettings) -> tuple[datetime | None, datetime | None]:
-    """Validation has turned both into times in UTC."""
+    """An exclusion's start and end, which validation has turned into times in UTC."""
     return cast("datetime | None", exclusion.start), cast("datetime | None", exclusion.end)
 
 

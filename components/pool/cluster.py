@@ -38,7 +38,7 @@ class ClusterFacts:
 
     @classmethod
     def from_provider(cls, cluster: Mapping[str, Any]) -> Self:
-        """From the inputs or the state of a container.Cluster, in Pulumi's camelCase."""
+        """Reads the inputs or the state of a container.Cluster, in Pulumi's camelCase."""
         location = cluster["location"]
         own_zone = [location] if is_zone(location) else []
         zones = tuple(dict.fromkeys([*own_zone, *(cluster.get("nodeLocations") or ())]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..gke import hardware
 from ..gke.allocatable import DEFAULT_MAX_PODS
-from ..gke.machines import architecture, custom_shape_problem, family, machine, needs_hyperdisk
+from ..gke.machines import architecture, custom_type_problem, family, machine, needs_hyperdisk
 from ..gke.provider_fields import field_at
 from ..settings.models import AnyPool
 from ..settings.problems import KeyPath, Problem
@@ -19,7 +19,7 @@ _HUGEPAGES = (*_IN_NODE_CONFIG, "linuxNodeConfig", "hugepagesConfig")
 
 def hardware_problems(settings: AnyPool, pool: Pool) -> Iterator[Problem]:
     name = pool.machine_type
-    if problem := custom_shape_problem(name):
+    if problem := custom_type_problem(name):
         yield Problem(("machineType",), problem)
     if name in hardware.RETIRED_MACHINES:
         yield Problem(("machineType",), f"GKE no longer makes {name} nodes. Use a type such as e2-medium.")

@@ -17,13 +17,13 @@ AUTO_PROVISIONED = Pool("auto-provisioned nodes", "e2-standard-4", max_nodes=15_
 
 @dataclass(frozen=True)
 class ClusterLimits:
-    """They hold for all nodes together, auto-provisioned or not."""
+    """The most that a cluster's nodes may have together, auto-provisioned or not."""
 
     maximum: Mapping[str, float] = field(default_factory=dict)  # vCPUs, GB, or accelerators of a type.
 
     @classmethod
     def from_provider(cls, cluster: Mapping[str, Any]) -> Self | None:
-        """None without auto-provisioning, when the provider neither reads limits nor keeps them."""
+        """Reads a cluster's limits. None without auto-provisioning, when the provider neither reads nor keeps them."""
         if field_at(cluster, "clusterAutoscaling.enabled") is not True:
             return None
         listed = field_at(cluster, "clusterAutoscaling.resourceLimits") or ()

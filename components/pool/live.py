@@ -23,7 +23,7 @@ _SCALARS: dict[str, type] = {"string": str, "integer": int, "number": float, "bo
 
 
 def from_description(pool: Mapping[str, Any]) -> dict[str, Any]:
-    """From GKE's API. A value of the wrong type raises TypeError or ValueError."""
+    """A pool's fields from GKE's API. A value of the wrong type raises TypeError or ValueError."""
     fields = fields_from_api(pool)
     variant = field_at(pool, "config.loggingConfig.variantConfig.variant")
     fields["nodeConfig"] = {**fields["nodeConfig"], "loggingVariant": variant}
@@ -31,7 +31,7 @@ def from_description(pool: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_lookup(pool: Mapping[str, Any]) -> dict[str, Any]:
-    """From the provider's own lookup, which lists every field, and gives an absent block as an empty one."""
+    """A pool's fields from the provider's lookup, which lists them all, and gives an absent block as an empty one."""
     config = pool.get("nodeConfig") or {}
     # A lookup lists under `taints` only those that the provider itself set, which is none.
     config = {**config, "taints": config.get("effectiveTaints") or config.get("taints"), "effectiveTaints": None}

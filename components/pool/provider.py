@@ -14,5 +14,5 @@ def to_provider(pool: Pool) -> dict[str, Any]:
 
 
 def from_provider(fields: Fields) -> Pool:
-    """From a pool's inputs or its state."""
+    """Reads a pool from its inputs or its state."""
     return Pool(**{name: value for each in FEATURES for name, value in each.read(fields).items()})

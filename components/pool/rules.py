@@ -39,7 +39,7 @@ _CHOSEN_AT: dict[str, KeyPath] = {
 
 
 def pool_problems(settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts) -> list[Problem]:
-    """`pool` and `inputs` are what the settings come to, `overrides` included."""
+    """What GKE would refuse in a pool. `pool` and `inputs` are what the settings come to, `overrides` included."""
     return [
         *zone_problems(settings.zones, location),
         *_limit_problems(settings, pool, inputs),

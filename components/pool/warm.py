@@ -22,7 +22,7 @@ class Window:
 
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, Any]) -> Self:
-        """From the settings or a WarmHours resource's inputs, in camelCase."""
+        """Reads a window from the settings or a WarmHours resource's inputs, in camelCase."""
         days = tuple(day for day in DAYS if day in inputs["days"])
         return cls(int(inputs["nodes"]), days, inputs["start"].zfill(5), float(inputs["hours"]), inputs["timeZone"])
 

@@ -89,7 +89,7 @@ def pool_setting(step: Step) -> str | None:
 
 
 def taints(value: Any) -> list[Taint] | None:
-    """From a pool's nodeConfig.taints. None where they are unknown or secret."""
+    """The taints in a pool's nodeConfig.taints. None where they are unknown or secret."""
     entries = value or []
     if holds_opaque(entries) or not isinstance(entries, list):
         return None
@@ -145,7 +145,10 @@ def _setting(step: Step, change: FieldChange) -> str:
 
 
 def _safe_to_show(kind: Kind, change: FieldChange) -> bool:
-    """Other text, such as metadata and registry headers, holds tokens that nobody marked secret."""
+    """Whether the field is a setting of ours, or a number.
+
+    Other text, such as metadata and registry headers, holds tokens that nobody marked secret.
+    """
     if setting_for(kind, change.name) not in (None, "pools"):
         return True
     return all(value is None or isinstance(value, int | float) for value in (change.before, change.after))

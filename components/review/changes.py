@@ -7,7 +7,7 @@ from .causes import Cause
 
 
 class ChangeKind(Enum):
-    """Worst first."""
+    """What a change does to a cluster, worst first."""
 
     CLUSTER_DELETED = "cluster-deleted"
     CLUSTER_REPLACED = "cluster-replaced"
@@ -32,7 +32,7 @@ class ChangeKind(Enum):
 
 @dataclass(frozen=True)
 class Change:
-    """Reads as '<noun> <name> <consequence>'. Only the name and the causes hold users' text."""
+    """One line of a review: '<noun> <name> <consequence>'. Only the name and the causes hold users' text."""
 
     kind: ChangeKind
     urn: str

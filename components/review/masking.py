@@ -39,7 +39,7 @@ def masked(text: str) -> str:
 
 
 def _without_login(line: str) -> str:
-    """A password in a URL may itself hold an @, so this goes to the line's last."""
+    """The line with a URL's login hidden. A password may itself hold an @, so this goes to the line's last."""
     start, end = _BEFORE_A_LOGIN.search(line), line.rfind("@")
     if start is None or end < start.end():
         return line
@@ -49,7 +49,7 @@ def _without_login(line: str) -> str:
 
 
 def _unless_random(found: re.Match[str]) -> str:
-    """Names and paths are mostly lowercase words, and keys are not."""
+    """The word, or a mask if it looks random. Names and paths are mostly lowercase words, and keys are not."""
     word = found[0]
     capitals, has_digit = sum(map(str.isupper, word)) / len(word), any(map(str.isdigit, word))
     is_mixed = not word.isupper() and capitals > (0.12 if has_digit else 0.25)

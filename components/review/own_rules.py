@@ -11,6 +11,7 @@ from .verdicts import Verdict
 
 DONE = {"create": "is created.", "update": "is updated.", "replace": "is replaced.", "delete": "is deleted."}
 
+_API = "gcp:projects/service:Service"
 _DYNAMIC = "pulumi-python:dynamic/gke-zero:"
 _BOOKKEEPING = {"kubeconfig", "timeoutSeconds", "owner", "__provider", "cluster", "stack"}
 _HARMLESS, _NOT_JUDGED, _SHUT_OUT = ChangeKind.HARMLESS, ChangeKind.NOT_JUDGED, ChangeKind.PODS_SHUT_OUT
@@ -41,7 +42,7 @@ _KINDS = {
     NAT: _Kind("NAT gateway", otherwise=_CUTS_TRAFFIC),
     "gcp:serviceaccount/account:Account": _Kind("Node account", "-nodes", otherwise=_LOSES_ACCESS),
     "gcp:projects/iAMMember:IAMMember": _Kind("Role grant", "-nodes-", otherwise=_LOSES_ACCESS),
-    "gcp:projects/service:Service": _Kind("API", "-", (), {"create": (_HARMLESS, "is turned on."), **_STAYS_ON}),
+    _API: _Kind("API", "-", (), {"create": (_HARMLESS, "is turned on."), **_STAYS_ON}),
     "gcp:monitoring/alertPolicy:AlertPolicy": _Kind("Alert", "-", _ALWAYS),
     "gcp:monitoring/notificationChannel:NotificationChannel": _Kind("Alert channel", "-", _ALWAYS),
     "kubernetes:policy/v1:PodDisruptionBudget": _Kind("Budget", "/", _ALWAYS),
@@ -53,13 +54,13 @@ _KINDS = {
 
 
 def judge_own(step: Step, preview: Preview) -> Change | None:
-    """None for a resource that gke-zero did not make, even if its parent is ours."""
+    """Judges a resource of ours. None for one that gke-zero did not make, even if its parent is ours."""
     if judge := _ON_THE_CLUSTER.get(step.type):
         return judge(step, _cluster_action(step, preview))
     kind, action = _KINDS.get(step.type), str(step.action)
     if kind is None or not _is_named_as_ours(step, kind):
         return None
-    if kind.noun == "API" and action != "create" and step.old.inputs.get("disableOnDestroy") is not False:
+    if step.type == _API and action != "create" and step.old.inputs.get("disableOnDestroy") is not False:
         return None
     verdict = (_HARMLESS if action in kind.harmless else _NOT_JUDGED), DONE[action]
     verdict = (kind.otherwise or {}).get(action, verdict)

@@ -78,7 +78,7 @@ def _warm_hours(pool: Step, preview: Preview, after: bool) -> Window | None:
 
 
 def cluster_location(step: Step, preview: Preview, *, after: bool) -> str:
-    """Empty where the preview does not show it."""
+    """The cluster's zone or region. Empty where the preview does not show it."""
     stated = (step.new if after else step.old).inputs.get("location")
     return _location(stated, step.old.outputs.get("location"), *_default_locations(preview))
 
@@ -123,7 +123,7 @@ def _cluster_of(pool: State, preview: Preview, after: bool) -> dict[str, Any]:
 
 
 def _cluster_zones(cluster: dict[str, Any]) -> Any:
-    """A zonal cluster's nodeLocations are those beside its own zone."""
+    """All the cluster's zones. A zonal cluster's nodeLocations are only those beside its own."""
     zones, location = cluster.get("nodeLocations"), _location(cluster.get("location"))
     if isinstance(zones, list) and zones and is_zone(location):
         return list(dict.fromkeys([location, *zones]))

@@ -85,7 +85,7 @@ class Step(_Model):
 
     @property
     def action(self) -> str | None:
-        """same, create, update, replace or delete."""
+        """What it does: same, create, update, replace or delete."""
         return _ACTIONS[self.op]
 
     @property
@@ -207,14 +207,14 @@ def _digest(text: str, source: str) -> _Digest:
 
 
 def _after_refresh(steps: list[Step]) -> list[Step]:
-    """With --refresh, drift comes first, spelled as updates and deletions that nobody will carry out."""
+    """The steps without the drift that --refresh lists first, as updates and deletions that nobody will make."""
     start = next((at for at, step in enumerate(steps) if step.type == STACK and step.op != "refresh"), 0)
     refreshed_first = any(step.op == "refresh" for step in steps[:start])
     return steps[start:] if refreshed_first else steps
 
 
 def _one_for_each_resource(steps: list[Step]) -> list[Step]:
-    """With --show-replacement-steps a replacement is three steps, of which `replace` says most."""
+    """Each resource's main step. With --show-replacement-steps a replacement is three, and `replace` says most."""
     chosen: dict[str, Step] = {}
     for step in steps:
         earlier = chosen.get(step.urn)

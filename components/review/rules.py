@@ -10,7 +10,7 @@ from .preview import CLUSTER, NODE_POOL, STACK, Preview, Step
 
 
 def changes(preview: Preview) -> list[Change]:
-    """Worst first, and by name within a kind, since the engine's own order varies from run to run."""
+    """Every change, worst first and then by name, since the engine's own order varies from run to run."""
     order = list(ChangeKind)
     found = [change for step in preview.steps for change in _judge(step, preview)]
 

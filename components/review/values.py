@@ -25,7 +25,7 @@ class FieldChange:
 
     @property
     def name(self) -> str:
-        """nodeConfig.spot, nodePools[0].version."""
+        """The path as text, such as nodeConfig.spot or nodePools[0].version."""
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
         return "".join(steps).removeprefix(".")
 
@@ -35,7 +35,7 @@ class FieldChange:
 
 
 def cleaned(value: Any) -> Any:
-    """With every secret masked, and without the bookkeeping that Google's provider adds."""
+    """The value with every secret masked, and without the bookkeeping that Google's provider adds."""
     if isinstance(value, list):
         return [cleaned(entry) for entry in value]
     if not isinstance(value, dict):
@@ -56,14 +56,14 @@ def holds_opaque(value: Any) -> bool:
 
 
 def readable(value: Any) -> Any:
-    """Without the fields that are unknown or secret, and without any list that holds one."""
+    """The value without the fields that are unknown or secret, and without any list that holds one."""
     if not isinstance(value, dict):
         return value
     return {key: readable(entry) for key, entry in value.items() if isinstance(entry, dict) or not holds_opaque(entry)}
 
 
 def value_at(value: Any, path: Path) -> Any:
-    """None where there is nothing. Whatever lies within an unknown or secret value is so too."""
+    """The value at a path, or None. Whatever lies within an unknown or secret value is so too."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)

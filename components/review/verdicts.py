@@ -35,11 +35,9 @@ _HARMLESS = {
 _MAY_GROW = ("nodeLocations", "nodeCount", "nodeConfig.tags", "nodeConfig.labels")
 _ADD_ONS = ("addonsConfig", "monitoringConfig.managedPrometheus", "secretManagerConfig", "verticalPodAutoscaling")
 _IP_ENDPOINT = ("controlPlaneEndpointsConfig", "ipEndpointsConfig", "enabled")
-_ENDPOINTS = {
-    "controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic": ("its DNS endpoint", True),
-    ".".join(_IP_ENDPOINT): ("its IP endpoint", True),
-    "privateClusterConfig.enablePrivateEndpoint": ("its IP endpoint", False),
-}
+_DNS_SWITCH = "controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic"
+# Each with the value that opens the endpoint.
+_IP_SWITCHES = {".".join(_IP_ENDPOINT): True, "privateClusterConfig.enablePrivateEndpoint": False}
 _AUTHORIZED = "masterAuthorizedNetworksConfig"
 
 
@@ -118,7 +116,7 @@ def _of_a_cluster(step: Step, field: FieldChange) -> Verdict | None:
             return ChangeKind.HARMLESS, "may now make pools of its own, for any pod that fits none of yours."
         stopped = ChangeKind.PODS_SHUT_OUT, "stops making pools: pods that fit none of yours will stay Pending."
         return stopped if field.before is True else UPDATED
-    if field.name in _ENDPOINTS or field.path[0] == _AUTHORIZED:
+    if field.name in (_DNS_SWITCH, *_IP_SWITCHES) or field.path[0] == _AUTHORIZED:
         return _of_an_endpoint(step, field)
     if _is_within(field.name, _ADD_ONS) and field.path[-1] in ("enabled", "disabled") and field.after is not None:
         is_on = field.after is (field.path[-1] == "enabled")
@@ -147,16 +145,14 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
 
 def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
     was_open, is_open = (_has_ip_endpoint(state.inputs) for state in (step.old, step.new))
-    if field.name in _ENDPOINTS:
-        endpoint, opens = _ENDPOINTS[field.name]
-        is_by_default = field.after is None and "IP" in endpoint
-        if field.after is opens or is_by_default or ("IP" in endpoint and not was_open):
-            return UPDATED
-        return ChangeKind.ACCESS_CUT, f"closes {endpoint}: whatever connects through it is cut off."
+    if field.name == _DNS_SWITCH:
+        return UPDATED if field.after is True else _closes("DNS")
     if not was_open:
         return UPDATED  # Nobody connects by IP yet.
+    if field.name in _IP_SWITCHES:
+        return UPDATED if field.after is None or field.after is _IP_SWITCHES[field.name] else _closes("IP")
     if not is_open:
-        return ChangeKind.ACCESS_CUT, "closes its IP endpoint: whatever connects through it is cut off."
+        return _closes("IP")
     if field.path[-1] == "cidrBlocks":
         is_wider = not step.new.inputs.get(_AUTHORIZED) or (field.before and _grows(field))
     else:
@@ -164,6 +160,10 @@ def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
     return (
         UPDATED if is_wider else (ChangeKind.ACCESS_CUT, "lets fewer addresses in: clients at the others are cut off.")
     )
+
+
+def _closes(endpoint: str) -> Verdict:
+    return ChangeKind.ACCESS_CUT, f"closes its {endpoint} endpoint: whatever connects through it is cut off."
 
 
 def _has_ip_endpoint(inputs: Mapping[str, Any]) -> bool:
@@ -181,7 +181,7 @@ def _grows(field: FieldChange) -> bool:
 
 
 def _is_older(version: Any, than: Any) -> bool:
-    """1.35 stands for any of its patches."""
+    """Whether one version is before the other. 1.35 stands for any of its patches."""
     one, other = parse_version(str(version)), parse_version(str(than))
     shared = min(len(one), len(other))
     return one[:shared] < other[:shared]

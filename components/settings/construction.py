@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 else:
 
     class WithOurErrors(type(BaseModel)):
-        """A metaclass, since pydantic would call an `__init__` of ours for nested settings too."""
+        """Raises our errors when a model is called.
+
+        It is a metaclass, since pydantic would call an `__init__` of ours for nested settings too.
+        """
 
         def __call__(cls, /, **written):
             try:
@@ -32,5 +35,5 @@ __all__ = ["WithOurErrors"]
 
 @cache
 def _error_type(pulumi: Any) -> type[SettingsError]:
-    """In a program it is also a RunError, which Pulumi shows with no traceback."""
+    """SettingsError, which in a program is also a RunError, so that Pulumi shows it with no traceback."""
     return type(SettingsError.__name__, (SettingsError, pulumi.RunError), {}) if pulumi else SettingsError

@@ -31,7 +31,7 @@ class Settings(BaseModel, metaclass=WithOurErrors):
     @model_validator(mode="before")
     @classmethod
     def _blank_is_unset(cls, written: Any) -> Any:
-        """`pools:` with every entry commented out is null in YAML."""
+        """Drops keys with no value, since `pools:` with every entry commented out is null in YAML."""
         if not isinstance(written, Mapping):
             return written
         known = {*cls.model_fields, *map(to_camel, cls.model_fields)}

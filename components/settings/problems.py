@@ -28,7 +28,7 @@ class Problem:
 
 
 class SettingsError(InputError, ValueError):
-    """`locate` gives 'file:line' for a path, where the settings came from a file."""
+    """Every problem with some settings. `locate` gives 'file:line' for a path, where they came from a file."""
 
     def __init__(
         self, source: str, problems: Sequence[Problem], locate: Callable[[KeyPath], str] | None = None

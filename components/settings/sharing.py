@@ -73,7 +73,10 @@ def without_removed(written: Written) -> Written:
 
 
 def _merged(under: Written, over: Written, name: str = "") -> Written:
-    """Mappings merge, and any other value replaces. A null that removes nothing stays, for validation to judge."""
+    """One layer of settings over another.
+
+    Mappings merge, and any other value replaces. A null that removes nothing stays, for validation to judge.
+    """
     if over.value is None:
         return Written(_REMOVED, over.place)
     if not (isinstance(under.value, dict) and isinstance(over.value, dict)):

@@ -33,7 +33,7 @@ def is_output(value: object) -> bool:
 
 
 def as_text(value: Any) -> Any:
-    """YAML reads `preemptible: false` and `tier: 1` as a boolean and a number. They mean text."""
+    """The text that was meant, where YAML read `preemptible: false` as a boolean or `tier: 1` as a number."""
     if isinstance(value, float):
         raise ValueError(f"{value} was read as a number, which drops trailing zeros. Put it in quotes.")
     return str(value).lower() if isinstance(value, bool | int) else value
@@ -166,7 +166,7 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _version(value: Any) -> Any:
-    """YAML reads 1.35 as a number, and 1.40 as 1.4. Every minor version on offer has two digits."""
+    """Checks a GKE version. YAML reads 1.40 as the number 1.4, but every minor version on offer has two digits."""
     is_minor = isinstance(value, float) and float(f"{value:.2f}") == value
     return _VERSION.check(f"{value:.2f}" if is_minor else value)
 

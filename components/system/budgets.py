@@ -34,7 +34,7 @@ def choose_budgets(
     namespace: Snapshot,
     is_ours: Callable[[PodDisruptionBudget], bool],
 ) -> BudgetChoice:
-    """`workloads` are all of kube-system's, and `namespace` holds its budgets, DaemonSets and pods.
+    """The budgets to make. `workloads` are all of kube-system's, and `namespace` has its budgets, DaemonSets and pods.
 
     Each budget selects one set of pod labels and no other. Workloads with the very same labels share one.
     """
@@ -88,12 +88,12 @@ def _is_replicated(pod: Pod) -> bool:
 
 
 def _distinct(label_sets: Iterable[Labels]) -> list[Labels]:
-    """In a fixed order, so that the same cluster always gives the same selectors."""
+    """Each set of labels once, in a fixed order, so that the same cluster always gives the same selectors."""
     return [dict(items) for items in sorted({tuple(sorted(labels.items())) for labels in label_sets})]
 
 
 def _selecting(budgets: Iterable[PodDisruptionBudget], workload: Workload, pods: Iterable[Pod]) -> list[str]:
-    """Running pods count too, since a budget can select a label that only they have."""
+    """The names of the budgets over the workload. Running pods count too, since only they may have the label."""
     own = [workload.new_pod(workload.name)]
     own += [
         pod

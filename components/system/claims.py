@@ -38,14 +38,17 @@ def read_holders(client: Client) -> dict[str, Holder]:
 
 
 def holders_without_a_claim(budgets: Iterable[PodDisruptionBudget], stack: str) -> dict[str, Holder]:
-    """Version 1.0.0 made no claim, but its budgets name their stack."""
+    """The holders that are on version 1.0.0, which made no claim, but whose budgets name their stack."""
     notes = [each.metadata.annotations for each in budgets]
     stacks = {each[STACK_ANNOTATION] for each in notes if STACK_ANNOTATION in each and TOKEN_ANNOTATION not in each}
     return dict.fromkeys(SYSTEM_NAMESPACES, Holder("", min(stacks))) if stacks and stack not in stacks else {}
 
 
 def held_by_others(holders: Mapping[str, Holder], me: Holder, neighbours: Collection[str]) -> dict[str, Holder]:
-    """`neighbours` names the program's other components. One that has left the program holds nothing."""
+    """The namespaces that someone else holds.
+
+    `neighbours` names the program's other components. One that has left the program holds nothing.
+    """
 
     def is_me(holder: Holder) -> bool:
         renamed = holder.stack == me.stack and holder.place != me.place and holder.component not in neighbours
@@ -97,7 +100,7 @@ def hold(client: Client, me: Holder, namespaces: Collection[str]) -> None:
 
 
 def release(client: Client, me: Holder) -> None:
-    """The last to leave removes the ConfigMap."""
+    """Gives up this holder's namespaces. The last to leave removes the ConfigMap."""
     hold(client, me, ())
     if not read_holders(client):
         delete_if_there(client, _PATH)

@@ -34,7 +34,7 @@ def cordon(client: Client, pool: str) -> list[Node]:
 
 
 def closed_nodes(client: Client) -> set[str]:
-    """Of any pool, since two can be leaving at once."""
+    """The names of the nodes that we have closed, in any pool, since two can be leaving at once."""
     return {node.name for node in survey.read_nodes(client, {_CLOSED: None})}
 
 

@@ -60,7 +60,7 @@ def wanted_namespaces(settings: SystemWorkloadsSettings) -> list[str]:
 
 
 def expect(settings: SystemWorkloadsSettings, addons: Addons) -> Discovery:
-    """For the preview of a cluster that does not exist yet."""
+    """The pins and budgets to show in the preview of a cluster that does not exist yet."""
     expected = _expected(settings, addons)
     budgeted = [each for each in expected if each.namespace == SYSTEM_NAMESPACE and settings.budget]
     return Discovery(
@@ -104,7 +104,7 @@ def discover(
     pool: SystemPoolFacts,
     is_ours: Callable[[PodDisruptionBudget], bool],
 ) -> Discovery:
-    """`settings` name only the namespaces that no one else holds."""
+    """Chooses a live cluster's pins and budgets. `settings` name only the namespaces that no one else holds."""
     found = Discovery(sight.identity, wanted_namespaces(settings))
     if settings.pin and found.namespaces:
         _discover_pins(found, sight, settings, pool)

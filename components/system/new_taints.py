@@ -14,7 +14,7 @@ _MOST_NAMED = 20
 
 
 def taint_warnings(client: Client, pools: Sequence[Pool], is_moved: Callable[[Pod], bool]) -> Iterator[str]:
-    """`is_moved` tells the pods that pins take to the system pool."""
+    """A warning for each pool whose new taints shut pods out. `is_moved` tells those that pins take away."""
     nodes = survey.read_nodes(client, {})
     tainted = [(pool, own, new) for pool in pools if (own := _nodes_of(pool, nodes)) and (new := _new(pool, own))]
     pods = [pod for pod in survey.read_pods(client, [None]) if not is_moved(pod)] if tainted else []

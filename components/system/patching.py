@@ -33,7 +33,7 @@ def is_in_place(target: Target, selector: Mapping[str, str], owner: str) -> bool
 
 
 def pin(target: Target, selector: Mapping[str, str], owner: str, timeout: float) -> list[str]:
-    """Returns once the pods run on the system pool. Past `timeout`, undoes the pin and raises.
+    """Pins a workload, and returns once its pods run on the system pool. Past `timeout`, undoes the pin and raises.
 
     Gives the keys of `selector` that the workload has of its own, which must outlast the pin.
     """
@@ -104,7 +104,7 @@ def take_off(target: Target, before: Workload, timeout: float) -> None:
 
 
 def remove_keys(replica_set: Target, keys: Iterable[str]) -> None:
-    """Its running pods stay as they are."""
+    """Takes these keys out of a ReplicaSet's nodeSelector. Its running pods stay as they are."""
     replica_set.edit(lambda _: {"spec": {"template": {"spec": {"nodeSelector": dict.fromkeys(keys)}}}})
 
 
@@ -121,7 +121,10 @@ def _write(target: Target, wanted: Callable[[Workload], PinRecord | None]) -> No
 
 
 def _await_a_ready_node(target: Target, selector: Mapping[str, str], timeout: float) -> None:
-    """A pin to a pool whose nodes never start would have to be undone, and by then the API may refuse us."""
+    """Waits for a Ready node in the system pool.
+
+    A pin to a pool whose nodes never start would have to be undone, and by then the API may refuse us.
+    """
     for _ in polls(timeout):
         nodes = survey.read_nodes(target.client, selector)
         if not nodes or any(node.is_ready for node in nodes):
@@ -154,7 +157,7 @@ def _cause(target: Target, workload: Workload, selector: Mapping[str, str]) -> s
 
 
 def _rescue_pending_pods(target: Target, selector: Mapping[str, str]) -> None:
-    """A StatefulSet does not replace a Pending pod by itself, so that pod would keep the pin for ever."""
+    """Deletes the Pending pods that still have the pin, since a StatefulSet never replaces one by itself."""
     for _ in polls(_CLEAN_UP_SECONDS):
         workload = target.read()
         if workload is None or not selector:

@@ -13,7 +13,7 @@ from .pin_record import added_keys, is_healthy, own_keys, selects
 from .room import fresh_node, misfits_on, taints_in
 
 AT_A_TIME = 3
-_UNHEALTHY = "it is already unhealthy"
+_HOW_TO_SILENCE = " Add it to systemWorkloads.exclude to silence this."
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def is_excluded(namespace: str, name: str, patterns: Iterable[str]) -> bool:
 
 
 def in_waves(pins: Sequence[PlannedPin]) -> list[list[PlannedPin]]:
-    """A few at a time, and kube-dns alone and last, when the rest have shown that pins work."""
+    """The pins a few at a time, with kube-dns alone and last, when the rest have shown that pins work."""
     dns = [pin for pin in pins if (pin.namespace, pin.name) == (SYSTEM_NAMESPACE, DNS)]
     rest = sorted((pin for pin in pins if pin not in dns), key=lambda pin: (pin.namespace, pin.name))
     waves = [rest[start : start + AT_A_TIME] for start in range(0, len(rest), AT_A_TIME)]
@@ -58,8 +58,13 @@ def class_in_the_way(namespace: Namespace, nodes: Sequence[Node]) -> str | None:
     return None
 
 
-def choose_pins(workloads: Iterable[Workload], nodes: Sequence[Node], selector: Mapping[str, str]) -> PinChoice:
-    """`nodes` are the system pool's. An empty `selector` is one that a preview does not know yet."""
+def choose_pins(
+    workloads: Iterable[Workload], nodes: Sequence[Node], selector: Mapping[str, str], advice: str = _HOW_TO_SILENCE
+) -> PinChoice:
+    """Which workloads to pin. `advice` ends the warning about one that is left unpinned.
+
+    `nodes` are the system pool's. An empty `selector` is one that a preview does not know yet.
+    """
     choice = PinChoice()
     shown = ",".join(f"{key}={value}" for key, value in selector.items())
     if not nodes:
@@ -75,9 +80,10 @@ def choose_pins(workloads: Iterable[Workload], nodes: Sequence[Node], selector: 
                 "reverts added tolerations. Remove the taint, or use another pool."
             )
         is_on = selects(workload, selector) and earlier.keys() <= selector.keys() if selector else bool(earlier)
-        reason = None if is_on else _why_not_movable(workload, misfits, selector)
         # Its earlier pool may be what ails it, so moving on is the likelier cure.
-        if reason is None or (earlier and reason.startswith(_UNHEALTHY)):
+        ailment = None if earlier else _why_unhealthy(workload)
+        reason = None if is_on else _why_not_movable(workload, misfits, selector) or ailment
+        if reason is None:
             choice.pins.append(pin)
             choice.on_the_pool.append(workload)
             choice.moves_pods |= not is_on
@@ -90,9 +96,7 @@ def choose_pins(workloads: Iterable[Workload], nodes: Sequence[Node], selector: 
             choice.pins.append(PlannedPin(pin.kind, pin.namespace, pin.name, earlier))
             choice.warnings.append(f"{workload.key} keeps its earlier pin, so keep that pool: {reason}.")
         else:
-            choice.warnings.append(
-                f"{workload.key} is not pinned: {reason}. Add it to systemWorkloads.exclude to silence this."
-            )
+            choice.warnings.append(f"{workload.key} is not pinned: {reason}.{advice}")
     return choice
 
 
@@ -116,6 +120,9 @@ def _why_not_movable(workload: Workload, misfits: Sequence[Misfit], selector: Ma
     if strategy.type != "RollingUpdate" or strategy.rolling_update.partition:
         how = "a partition" if strategy.type == "RollingUpdate" else strategy.type
         return f"it is not updated by rolling ({how})"
-    if not is_healthy(workload):
-        return f"{_UNHEALTHY} ({workload.status.available_replicas} of {counted(spec.replicas, 'pod')} available)"
     return None
+
+
+def _why_unhealthy(workload: Workload) -> str | None:
+    available = f"{workload.status.available_replicas} of {counted(workload.spec.replicas, 'pod')} available"
+    return None if is_healthy(workload) else f"it is already unhealthy ({available})"

@@ -54,7 +54,7 @@ def harm_of_change(
 
 
 def compare(pool: Snapshot, templates: Sequence[Node], max_nodes: int) -> PoolChange:
-    """`pool` holds today's nodes and the autoscaler's status."""
+    """Sets the planned pool against today's. `pool` holds today's nodes and the autoscaler's status."""
     today = pool.nodes[0]
     planned = [fresh_node(_as_gke_makes_it(each, today), index) for index, each in enumerate(templates[:max_nodes])]
     before, after = today.allocatable(), planned[0].allocatable()
@@ -65,7 +65,10 @@ def compare(pool: Snapshot, templates: Sequence[Node], max_nodes: int) -> PoolCh
 def harm(
     change: PoolChange, pinned: Sequence[Workload], pods_of_a_node: Sequence[Pod], selector: Mapping[str, str]
 ) -> str | None:
-    """Only what the change itself breaks counts, so a pool that is in trouble can still be mended."""
+    """Why a pinned pod would stay Pending, or None.
+
+    Only what the change itself breaks counts, so a pool that is in trouble can still be mended.
+    """
     today = [fresh_node(node, index) for index, node in enumerate(change.today)]
     for workload in pinned:
         misfits = misfits_on(workload, change.planned, selector)
@@ -92,7 +95,7 @@ def _is_as_open(after: Node, before: Node) -> bool:
 
 
 def _as_gke_makes_it(template: Node, today: Node) -> Node:
-    """With the labels that GKE adds and we do not model, and with today's true size if the type stays."""
+    """The template with the labels that GKE adds and we do not model, and with today's size if the type stays."""
     gkes = {key: value for key, value in today.metadata.labels.items() if key.partition("/")[0].endswith(_GKES_DOMAINS)}
     node = replace(template, metadata=replace(template.metadata, labels=gkes | template.metadata.labels))
     if node.metadata.labels.get(INSTANCE_TYPE_LABEL) != today.metadata.labels.get(INSTANCE_TYPE_LABEL):

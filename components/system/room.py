@@ -98,7 +98,7 @@ def _starts_new_pod_first(workload: Workload) -> bool:
 
 
 def maximum_from_status(pool: Snapshot) -> int:
-    """With no status to go by, only the nodes that are there count."""
+    """The most nodes that the pool can have. With no status to go by, only those that are there count."""
     groups = [group for group in groups_from_status(pool) or () if group.nodes]
     # With total limits each zone reports all the headroom, so only one zone's is sure.
     return len(pool.nodes) + max((group.max_nodes - group.size for group in groups), default=0)

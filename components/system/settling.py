@@ -28,7 +28,10 @@ def dns_is_ready(workloads: Iterable[Workload]) -> bool:
 def has_settled(
     workloads: Sequence[Workload], expected: Iterable[SystemWorkload], unchanged_for: float, now: datetime
 ) -> bool:
-    """`unchanged_for` is how many seconds we have watched the workloads and their health stay the same."""
+    """Whether pinning can start.
+
+    `unchanged_for` is how many seconds we have watched the workloads and their health stay the same.
+    """
     healthy = all(is_healthy(each) or record_of(each) for each in workloads)
     if not is_new_cluster(workloads, now):
         return healthy or unchanged_for >= _QUIET_WHEN_UNHEALTHY

@@ -23,7 +23,7 @@ Kind = TypeVar("Kind", bound=Object)
 
 
 def read_workloads(client: Client, namespaces: Iterable[str | None]) -> list[Workload]:
-    """None stands for every namespace."""
+    """The Deployments and StatefulSets of these namespaces. None stands for every namespace."""
     kinds: tuple[type[Workload], ...] = (Deployment, StatefulSet)
     return [
         workload
@@ -35,7 +35,7 @@ def read_workloads(client: Client, namespaces: Iterable[str | None]) -> list[Wor
 
 
 def read_nodes(client: Client, selector: Mapping[str, str | None]) -> list[Node]:
-    """None stands for any value."""
+    """The nodes with these labels. None stands for any value."""
     rules = (key if value is None else f"{key}={value}" for key, value in selector.items())
     return _list(client, Node, labelSelector=",".join(rules))
 
@@ -51,7 +51,7 @@ def read_identity(client: Client) -> str:
 
 
 def read_pods(client: Client, namespaces: Iterable[str | None]) -> list[Pod]:
-    """None stands for every namespace."""
+    """The pods of these namespaces. None stands for every namespace."""
     return [pod for namespace in dict.fromkeys(namespaces) for pod in _list(client, Pod, namespace)]
 
 

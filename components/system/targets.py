@@ -19,7 +19,7 @@ _CONFLICT_TRIES = 6
 
 
 class ReplicaSet(Workload, frozen=True):
-    """With its pod template, which only unpinning needs."""
+    """A ReplicaSet with its pod template, which only unpinning needs."""
 
 
 _KINDS: dict[str, type[Workload]] = {"Deployment": Deployment, "StatefulSet": StatefulSet, "ReplicaSet": ReplicaSet}
@@ -44,7 +44,7 @@ class Target:
         return f"/apis/apps/v1/namespaces/{self.namespace}/{self.kind.lower()}s/{self.name}"
 
     def read(self) -> Workload | None:
-        """None when it has gone, as GKE's upgrades rename some."""
+        """The workload as it is now. None when it has gone, as GKE's upgrades rename some."""
         found = read_if_there(self.client, self.path)
         return None if found is None else msgspec.json.decode(found, type=_KINDS[self.kind])
 

@@ -28,7 +28,7 @@ class PoolNeededError(ClusterError):
 def vacate(
     client: Client, pool: str, namespaces: Collection[str], timeout: float, successor: str | None = None
 ) -> None:
-    """Returns once no pin needs `pool`, and the system pods run elsewhere. Otherwise opens it again, and raises.
+    """Moves the pins and system pods off `pool`. If they cannot all leave, opens it again and raises.
 
     `successor` is the pool that replaces it. Each wait may take `timeout`.
     """
@@ -102,7 +102,7 @@ class _Vacating:
                     delete_if_there(self.client, _path(pod))
 
     def move_dns(self) -> None:
-        """Until kube-dns has a Ready pod elsewhere. It has one somewhere all the while."""
+        """Moves kube-dns until it has a Ready pod elsewhere. It has one somewhere all the while."""
         target, has_rolled = closing.dns_of(self.client), False
         for _ in polls(self.timeout):
             dns = target.read()
@@ -211,7 +211,7 @@ def _name(workload: Workload) -> tuple[str, str]:
 
 
 def _by_workload(pods: Iterable[Pod]) -> dict[tuple[str, str], list[Pod]]:
-    """A Deployment names its ReplicaSets after itself, with a hash at the end."""
+    """The pods by their workload's kind and key. A ReplicaSet has its Deployment's name, with a hash added."""
     grouped: dict[tuple[str, str], list[Pod]] = {}
     for pod in pods:
         if owner := pod.controller:

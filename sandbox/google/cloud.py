@@ -114,13 +114,13 @@ class Google:
         self._idle_planes.append(cluster.plane)
 
     def end_stock(self, label: str) -> None:
-        """Compute Engine gives the only cluster's pool of this name, as gke-zero labels it, no more VMs."""
+        """Makes Compute Engine give no more VMs to the only cluster's pool of this name, as gke-zero labels it."""
         for pool in self.cluster.pools.values():
             if pool.config.get("labels", {}).get("gke-zero/pool") == label:
                 pool.shortage = STOCK_OUT
 
     def reset(self) -> None:
-        """An empty project again."""
+        """Empties the project."""
         self.on_cluster, self.on_operation = lambda cluster: None, lambda operation, path: None
         self.operations.wait_for_all()
         for path in list(self.clusters):

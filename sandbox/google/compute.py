@@ -100,7 +100,7 @@ class Compute:
         return {"items": groups}
 
     def _list_machine_types(self, request: Request) -> Json:
-        """Of a filter, only the names that it asks for count."""
+        """Lists a zone's machine types. Of a filter, only the names that it asks for count."""
         self._iam.require(request.part("projects"), "compute")
         asked = re.findall(r'name\s*=\s*"?([-\w]+)', request.query.get("filter", ""))
         offered = [name for name in asked or machine_names() if (request.part("zones"), name) not in self.not_offered]

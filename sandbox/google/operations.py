@@ -55,7 +55,7 @@ class Operations:
         return sum(trouble.seconds for trouble in striking)
 
     def start(self, kind: str, target: str, work: Callable[[], object]) -> Operation:
-        """As on Google's side, the work goes on whatever becomes of the caller."""
+        """Starts an operation. As on Google's side, the work goes on whatever becomes of the caller."""
         delay = self.admit(kind, target)
         operation = Operation(f"operation-{next(self._serial)}", target)
         self._all[operation.name] = operation
@@ -77,7 +77,7 @@ class Operations:
         return operation
 
     def run(self, kind: str, target: str, work: Callable[[], object]) -> None:
-        """For an API that answers only once the work is done."""
+        """Does the work at once, for an API that answers only when it is done."""
         time.sleep(self.admit(kind, target))
         work()
         self._finished(kind, target)

@@ -57,7 +57,7 @@ class RestServer(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A killed provider hangs up, which is not ours to report."""
+        """Ignores a killed provider that hangs up."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -85,4 +85,4 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
     def log_message(self, format: str, *args: Any) -> None:
-        """RestServer.calls is the log."""
+        """Prints nothing: RestServer.calls is the log."""

@@ -2,7 +2,7 @@ import pytest
 
 from components.gke.machines import (
     architecture,
-    custom_shape_problem,
+    custom_type_problem,
     machine,
     machine_names,
     needs_hyperdisk,
@@ -73,12 +73,12 @@ def test_a_type_that_we_lack_is_none(name):
     ],
 )
 def test_a_custom_shape_that_compute_engine_rejects(name, problem):
-    assert problem in custom_shape_problem(name)
+    assert problem in custom_type_problem(name)
 
 
 @pytest.mark.parametrize("name", ["n2-standard-4", "custom-1-1024", "n2-custom-2-16384", "n9-custom-3-512"])
 def test_other_names_have_no_shape_problem(name):
-    assert custom_shape_problem(name) is None
+    assert custom_type_problem(name) is None
 
 
 def test_architecture_goes_by_family():

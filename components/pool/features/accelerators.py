@@ -113,7 +113,7 @@ class Tpus(Feature):
         return {"tpu": tpu_of(settings.machine_type, *chosen)}
 
     def write(self, pool: Pool) -> dict[str, Any]:
-        """One host needs only its machine type."""
+        """The fields of a slice. One host needs only its machine type."""
         if pool.tpu is None or not pool.is_slice:
             return {}
         policy = pool.tpu.workload_policy

@@ -35,7 +35,7 @@ class Feature:
         return {}
 
     def write(self, pool: Pool) -> dict[str, Any]:
-        """Values by path. None leaves a field out."""
+        """The provider's fields for this feature, by path. None leaves a field out."""
         return {}
 
     def read(self, fields: Fields) -> Attributes:

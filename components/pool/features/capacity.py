@@ -142,6 +142,6 @@ def _provisioning(spot: bool, preemptible: bool, flex_start: bool) -> Provisioni
 
 
 def _takes_any_zone(pool: Pool) -> bool:
-    """Scarce nodes are best taken where there is stock. The system pool's must be spread."""
+    """Whether its nodes are scarce, and so best taken where there is stock. The system pool's must be spread."""
     special = pool.provisioning is not Provisioning.ON_DEMAND or pool.queued or pool.reservation not in (None, "none")
     return pool.name != keys.SYSTEM_POOL and bool(special or pool.gpu or pool.tpu)

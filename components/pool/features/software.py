@@ -96,7 +96,7 @@ class Isolation(Feature):
 
 
 def confidential_type(block: Mapping[str, Any] | None) -> str | None:
-    """From the confidentialNodes of a pool or a cluster. SEV is the default."""
+    """The technology that a pool's or a cluster's confidentialNodes names. SEV is the default."""
     named = str((block or {}).get("confidentialInstanceType") or "").upper()
     if named and not named.endswith("UNSPECIFIED"):
         return named

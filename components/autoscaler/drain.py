@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum
+from itertools import groupby
+from operator import attrgetter
 
 from ..gke.system_workloads import SYSTEM_NAMESPACE
-from ..kube.objects import OwnerReference, Pod, PodDisruptionBudget
+from ..kube.objects import Pod, PodDisruptionBudget
 from ..kube.selectors import SelectorIndex
 from ..kube.snapshot import KINDS, Snapshot
 from .scheduler import Unplaced
@@ -80,70 +82,86 @@ class Budgets:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._by_namespace: dict[str, SelectorIndex[PodDisruptionBudget]] = defaultdict(SelectorIndex)
-        self._by_labels: dict[tuple[str, ...], list[PodDisruptionBudget]] = {}
-        # With the pod itself, or a new one could get the id of a freed one.
-        self._by_pod: dict[int, tuple[Pod, Sequence[PodDisruptionBudget]]] = {}
         for budget in snapshot.all(PodDisruptionBudget):
             if budget.spec.selector is not None:
                 self._by_namespace[budget.metadata.namespace].add(budget.spec.selector.requirements(), budget)
+        self._pods = snapshot.pods  # Kept alive, or a new pod could get the id of a freed one.
+        self._by_pod: dict[int, Sequence[PodDisruptionBudget]] = {}
+        # Kubernetes lists a workload's pods together, so one look-up does for them all.
+        for _, (first, *rest) in groupby(self._pods, attrgetter("metadata.namespace", "metadata.labels")):
+            self._by_pod |= dict.fromkeys(map(id, (first, *rest)), self._look_up(first))
 
     def selecting(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         known = self._by_pod.get(id(pod))
-        if known is None:
-            known = self._by_pod[id(pod)] = pod, self._look_up(pod)
-        return known[1]
+        return self._look_up(pod) if known is None else known
+
+    def overlap(self) -> bool:
+        """Whether any pod of the snapshot is under more than one budget."""
+        return max(map(len, self._by_pod.values()), default=0) > 1
 
     def _look_up(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
-        namespace, labels = pod.metadata.namespace, pod.metadata.labels
-        if namespace not in self._by_namespace:
-            return ()
-        key = (namespace, *labels, *labels.values())
-        found = self._by_labels.get(key)
-        if found is None:
-            candidates = self._by_namespace[namespace].candidates(labels)
-            found = self._by_labels[key] = [budget for budget in candidates if budget.selects(pod)]
-        return found
+        index = self._by_namespace.get(pod.metadata.namespace)
+        return [budget for budget in index.candidates(pod.metadata.labels) if budget.selects(pod)] if index else ()
 
     def refusing(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         """The budgets for which the eviction API refuses the pod, whatever the autoscaler makes of it."""
-        if pod.status.phase == "Pending" or pod.metadata.deletion_timestamp:
-            return ()
         selecting = self.selecting(pod)
-        if len(selecting) != 1:
+        if not selecting or pod.status.phase == "Pending" or pod.metadata.deletion_timestamp:
+            return ()
+        if len(selecting) > 1:
             return selecting
         spec, status = selecting[0].spec, selecting[0].status
+        if status.disruptions_allowed >= 1:
+            return ()
         ready = pod.condition("Ready")
-        if ready and ready.status != "True":
-            is_healthy = status.current_healthy >= status.desired_healthy > 0
-            if is_healthy or spec.unhealthy_pod_eviction_policy == "AlwaysAllow":
-                return ()
-        return selecting if status.disruptions_allowed < 1 else ()
+        is_healthy = status.current_healthy >= status.desired_healthy > 0
+        lets_unready_go = is_healthy or spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+        return () if ready and ready.status != "True" and lets_unready_go else selecting
 
 
 class DrainRules:
     def __init__(self, snapshot: Snapshot, now: datetime, behaviour: Behaviour, budgets: Budgets) -> None:
         self._snapshot, self._now, self._behaviour, self._budgets = snapshot, now, behaviour, budgets
-        self._orphaned: dict[tuple[str, OwnerReference | None, bool], bool] = {}
+        # Kubernetes lists a workload's pods together, and what lets the first of them go lets them all.
+        self._outcomes: dict[int, Outcome] = {}
+        for _, (first, *rest) in groupby(snapshot.pods, self._grounds):
+            if isinstance(outcome := self._apply_rules(first), Outcome):
+                for pod in (first, *rest):
+                    self._outcomes[id(pod)] = outcome
 
     def judge(self, pod: Pod) -> Outcome | Blocker:
-        """What draining the pod's node would do with it. The first rule that applies decides."""
+        """What draining the pod's node would do with it."""
+        return self._outcomes.get(id(pod)) or self._apply_rules(pod)
+
+    def _grounds(self, pod: Pod) -> object:
+        """All that the rules read of a pod."""
         metadata = pod.metadata
-        if pod.is_static or (metadata.deletion_timestamp and is_long_terminating(pod, self._now)):
+        if metadata.deletion_timestamp or self._behaviour.local_storage_blocks:
+            return id(pod)
+        is_aged = metadata.namespace == SYSTEM_NAMESPACE and not pod.is_daemon
+        return (
+            metadata.owner_references,
+            metadata.annotations,
+            metadata.namespace,
+            self._budgets.selecting(pod),
+            is_aged and metadata.creation_timestamp,
+        )
+
+    def _apply_rules(self, pod: Pod) -> Outcome | Blocker:
+        """The first rule that applies decides."""
+        metadata = pod.metadata
+        if pod.is_static or is_long_terminating(pod, self._now):
             return Outcome.STAYS
-        owner, is_daemon = pod.controller, pod.is_daemon
-        family = metadata.namespace, owner, is_daemon
-        orphaned = self._orphaned.get(family)
-        if orphaned is None:
-            orphaned = self._orphaned[family] = is_orphaned(pod, self._snapshot)
-        if orphaned:
+        if is_orphaned(pod, self._snapshot):
             return Blocker(Reason.CONTROLLER_GONE, pod)
-        if is_daemon:
+        if pod.is_daemon:
             return Outcome.STAYS
         safe_to_evict = metadata.annotations.get(SAFE_TO_EVICT)
         if safe_to_evict == "true":
             return Outcome.MOVES
         if safe_to_evict == "on-completion":
             return Blocker(Reason.NOT_SAFE, pod)
+        owner = pod.controller
         if owner is None or owner.kind not in _REPLICATING:
             return Blocker(Reason.NO_CONTROLLER, pod)
         budgets = self._budgets.selecting(pod)

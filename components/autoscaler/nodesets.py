@@ -36,14 +36,10 @@ def members(nodes: NodeSet) -> Iterator[int]:
         nodes ^= 1 << position
 
 
-def members_from(start: int, nodes: NodeSet) -> Iterator[int]:
-    """The positions in order, from `start` to the last and then from the first."""
-    ahead = nodes >> start << start
-    for part in (ahead, nodes ^ ahead):
-        while part:
-            lowest = part & -part
-            yield lowest.bit_length() - 1
-            part ^= lowest
+def first_from(start: int, nodes: NodeSet) -> int:
+    """The first position from `start` on, going round to the beginning if there is none."""
+    ahead = nodes >> start
+    return start + (ahead & -ahead).bit_length() - 1 if ahead else (nodes & -nodes).bit_length() - 1
 
 
 class Admission(NamedTuple):

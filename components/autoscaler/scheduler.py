@@ -8,17 +8,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-import msgspec
-
 from ..kube.objects import Namespace, Node, Pod
 from ..kube.quantities import CPU, MEMORY, Amounts
 from ..kube.snapshot import Snapshot
 from .misfits import SELECTOR_RULES, Misfit, Rule
 from .neighbours import Neighbours, PodRules
-from .nodesets import NodeIndex, NodeSet, Obstacle, RoomIndex, clear_of, members, members_from
+from .nodesets import NodeIndex, NodeSet, Obstacle, RoomIndex, clear_of, first_from, members
+from .pod_classes import PodClass, PodClasses
 from .volumes import Volumes
-
-_encode = msgspec.json.Encoder().encode
 
 # The real scheduler also stops looking once it has this many nodes to choose from.
 _NODES_COMPARED = 100
@@ -42,31 +39,6 @@ class Packing:
     @property
     def fits(self) -> bool:
         return not self.unplaced
-
-
-class _PodClass(PodRules):
-    """Pods that the filters cannot tell apart, their volumes aside. What holds for one is worked out once."""
-
-    __slots__ = ("admitted", "admitted_under", "requests")
-
-    def __init__(self, pod: Pod) -> None:
-        super().__init__(pod)
-        self.requests = pod.requests()
-        self.admitted: NodeSet = 0
-        """The nodes whose labels, taints and room suit it, for as long as `admitted_under` is current."""
-        self.admitted_under: RoomIndex | None = None
-
-
-def _class_key(pod: Pod) -> bytes:
-    metadata, spec, statuses = pod.metadata, pod.spec, pod.status.container_statuses
-    return _encode(
-        (
-            (metadata.namespace, metadata.labels, metadata.deletion_timestamp is None),
-            (spec.containers, spec.init_containers, spec.resources, spec.overhead, spec.host_network),
-            (spec.node_selector, spec.affinity, spec.tolerations, spec.topology_spread_constraints),
-            statuses and [(each.name, each.resources) for each in statuses],
-        )
-    )
 
 
 @dataclass
@@ -98,9 +70,8 @@ class Scheduler:
         self._sizes: list[tuple[int, int]] = []
         self._free: list[Amounts] = []
         self._pods: list[list[Pod]] = []
-        self._classes: dict[bytes, _PodClass] = {}
-        self._class_of: dict[int, _PodClass] = {}
-        self._enrolled: list[Pod] = []  # Kept alive, or a new pod could get the id of a freed one.
+        self._classes = PodClasses()
+        self._class_of = self._classes.by_id
         self._position_of: dict[int, int] = {}
         self._room: RoomIndex | None = None
         for node in nodes:
@@ -206,28 +177,22 @@ class Scheduler:
         with self._trial([self._index.positions[without]], draining) as trial:
             for pod in pods:
                 alike = self._class_of[id(pod)]
-                for position in members_from(start, self._candidates(pod, alike, trial)):
+                nodes = self._candidates(pod, alike, trial)
+                while nodes:
+                    position = first_from(start, nodes)
                     if position not in trial.added or _has_room(self._free_in(trial, position), alike.requests):
                         self._put(alike, position, trial)
                         start = position + 1
                         break
+                    nodes ^= 1 << position
                 else:
                     unplaced.append(self._explain(pod, trial))
         return unplaced
 
     def _enrol(self, pods: Iterable[Pod]) -> None:
-        classes, class_of, new = self._classes, self._class_of, []
-        for pod in pods:
-            if id(pod) not in class_of:
-                key = _class_key(pod)
-                if key not in classes:
-                    classes[key] = _PodClass(pod)
-                    new.append(classes[key])
-                class_of[id(pod)] = classes[key]
-                self._enrolled.append(pod)
-        self._neighbours.enrol(new)
+        self._neighbours.enrol(self._classes.add(pods))
 
-    def _class(self, pod: Pod) -> _PodClass:
+    def _class(self, pod: Pod) -> PodClass:
         if id(pod) not in self._class_of:
             self._enrol([pod])
         return self._class_of[id(pod)]
@@ -267,7 +232,7 @@ class Scheduler:
                 return moves, failed
             pods = failed
 
-    def _put(self, alike: _PodClass, position: int, trial: _Trial) -> None:
+    def _put(self, alike: PodClass, position: int, trial: _Trial) -> None:
         if alike.counts_in:
             trial.count(alike, position, 1)
         trial.added.setdefault(position, []).append(alike.requests)
@@ -300,15 +265,15 @@ class Scheduler:
     def _open_to(self, pod: Pod, trial: _Trial) -> NodeSet:
         return trial.present & ~trial.draining & clear_of(self._obstacles(pod, trial))
 
-    def _candidates(self, pod: Pod, alike: _PodClass, trial: _Trial) -> NodeSet:
+    def _candidates(self, pod: Pod, alike: PodClass, trial: _Trial) -> NodeSet:
         """The nodes that are open to the pod, and had room for it before the trial."""
         room = self._room or self._rooms()
-        if alike.admitted_under is not room:
+        admitted = alike.admitted
+        if admitted.under is not room:
             admission = self._index.admission(pod.spec)
-            alike.admitted = admission.selected & admission.tolerated & ~self._index.cordoned
-            alike.admitted &= room.with_room(alike.requests)
-            alike.admitted_under = room
-        nodes = alike.admitted & (trial.present ^ trial.draining)
+            nodes = admission.selected & admission.tolerated & ~self._index.cordoned
+            admitted.nodes, admitted.under = nodes & room.with_room(alike.requests), room
+        nodes = admitted.nodes & (trial.present ^ trial.draining)
         if pod.spec.volumes:
             nodes &= clear_of(self._volumes.obstacles(pod))
         if alike.avoids or alike.joins or alike.spreads:

@@ -76,6 +76,7 @@ def doctor(
     doctor_input.check_threshold(threshold)
     described = doctor_pools.read_pools(pools, files) if pools else []
     snapshot, cluster = doctor_input.read_cluster(files, kubeconfig, context)
+    _keep_until_exit(snapshot)
     if script:
         from ..doctor.inventory import Inventory
         from ..doctor.script import pin_script
@@ -99,3 +100,9 @@ def doctor(
         typer.echo(doctor_text.render(report, show_all))
     if report.findings:
         raise typer.Exit(FINDINGS)
+
+
+def _keep_until_exit(value: object) -> None:
+    """Ties the value into a cycle, which the command never collects. Freeing a large dump piece by piece is slow."""
+    cycle = [value]
+    cycle.append(cycle)

@@ -34,7 +34,7 @@ def diagnose(
     stuck = [verdict for verdict, node in zip(verdicts, nodes, strict=True) if node.state is NodeState.STUCK]
     pending = pending_entries(snapshot, inventory, scheduler, now)
     problems = list(pool_problems(inventory, now))
-    overlaps = _overlapping_budgets(verdicts, budgets)
+    overlaps = _overlapping_budgets(verdicts, budgets) if budgets.overlap() else []
     pins = pin_cure(stuck, snapshot, inventory, scheduler)
     return Diagnosis(
         now=now,

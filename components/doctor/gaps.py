@@ -40,8 +40,10 @@ def unread_kinds(snapshot: Snapshot) -> list[Gap]:
     gaps += [Gap("List", f"{name} was skipped, as its list states no kind.") for name in snapshot.skipped]
     if any(pod.spec.resource_claims for pod in snapshot.pods):
         gaps.append(Gap("ResourceClaim", "Device claims are not checked, so pods with one may fit fewer nodes."))
-    homes = {pod.spec.node_name for pod in snapshot.pods if pod.spec.node_name and not pod.is_finished}
-    if absent := homes.difference(node.name for node in snapshot.nodes):
+    known = {"", *(node.name for node in snapshot.nodes)}
+    if absent := {
+        pod.spec.node_name for pod in snapshot.pods if pod.spec.node_name not in known and not pod.is_finished
+    }:
         nodes = counted(len(absent), "node")
         gaps.append(Gap("Node", f"Pods are on {nodes} not read, such as {min(absent)}. Both are left out."))
     return gaps
@@ -58,7 +60,7 @@ def _effects(snapshot: Snapshot) -> Iterator[tuple[type, str]]:
     if not has_read(PodDisruptionBudget):
         yield PodDisruptionBudget, "budgets are not checked, and pods are taken to have none"
     storage = [kind for kind in (PersistentVolumeClaim, PersistentVolume) if not has_read(kind)]
-    if storage and any(pod.claim_names() for pod in pods):
+    if storage and any(pod.claim_names() for pod in pods if pod.spec.volumes):
         yield from ((kind, "disks' zones are not checked") for kind in storage)
     if not has_read(Namespace) and any(map(_selects_namespaces, pods)):
         yield Namespace, "namespace selectors match on names alone"

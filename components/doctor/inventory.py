@@ -26,6 +26,11 @@ from .described import DescribedPool, of_this_cluster
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
 
+_CLIENTS_LABEL = "cloud.google.com/gke-max-shared-clients-per-gpu"
+_PARTITION_LABEL = "cloud.google.com/gke-gpu-partition-size"
+_SPOT_LABELS = (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL)
+_HARDWARE_LABELS = (keys.INSTANCE_TYPE_LABEL, keys.ACCELERATOR_LABEL, _CLIENTS_LABEL, _PARTITION_LABEL, *_SPOT_LABELS)
+
 
 class Inventory:
     def __init__(
@@ -73,10 +78,10 @@ class Inventory:
     def monthly(self, node: Node) -> float | None:
         """The list price. Without a description of the pool, that of a node with the default disk."""
         region = node.metadata.labels.get(keys.REGION_LABEL) or keys.region_of(zone_of(node))
-        described = self.described.get(pool_of(node))
-        spec = described.spec if described else _pool_like(node)
-        identity = (spec.name, spec.machine_type, spec.spot, spec.gpu, region)
+        pool, gpus = pool_of(node), node.status.allocatable.get(keys.GPU_RESOURCE)
+        identity = (pool, region, gpus, *map(node.metadata.labels.get, _HARDWARE_LABELS))
         if identity not in self._prices:
+            spec = self.described[pool].spec if pool in self.described else _pool_like(node)
             self._prices[identity] = node_monthly(spec, region)
         return self._prices[identity]
 
@@ -206,7 +211,7 @@ def lacks_its_gpus(node: Node) -> bool:
 
 
 def _is_spot(node: Node) -> bool:
-    return any(node.metadata.labels.get(key) == "true" for key in (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL))
+    return any(node.metadata.labels.get(key) == "true" for key in _SPOT_LABELS)
 
 
 def _suits_system_pods(node: Node) -> bool:
@@ -219,13 +224,13 @@ def _pool_like(node: Node) -> Pool:
     labels = node.metadata.labels
     gpu = None
     if keys.ACCELERATOR_LABEL in labels:
-        clients = labels.get("cloud.google.com/gke-max-shared-clients-per-gpu", "")
+        clients = labels.get(_CLIENTS_LABEL, "")
         shares = max(int(clients), 1) if clients.isdecimal() and len(clients) < 4 else 1
         one = Gpu(
             labels[keys.ACCELERATOR_LABEL],
             1,
             shares,
-            partition_size=labels.get("cloud.google.com/gke-gpu-partition-size"),
+            partition_size=labels.get(_PARTITION_LABEL),
         )
         gpu = replace(one, count=max(node.allocatable().get(keys.GPU_RESOURCE, 0) // one.units, 1))
     provisioning = Provisioning.SPOT if _is_spot(node) else Provisioning.ON_DEMAND

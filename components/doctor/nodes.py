@@ -1,7 +1,7 @@
 """Question 1: why will this pool not shrink?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from ..autoscaler.drain import Blocker, Budgets, Reason, is_expendable
@@ -41,15 +41,17 @@ class NodeJudge:
         node, now = verdict.node, self._now
         if verdict.has(Reason.UTILIZATION) and any(is_work(pod, now) for pod in verdict.ordinary_pods):
             return self._entry(verdict, NodeState.BUSY, [], [])
+        pods = {id(pod): pod for pod in (*verdict.ordinary_pods, *self._overlooked[node.name]) if not is_system(pod)}
+        idle = {key: hold for key, pod in pods.items() if (hold := why_idle(pod, now))}
         low = [pod for pod in self._overlooked[node.name] if not pod.metadata.deletion_timestamp]
-        work = [pod for pod in (*verdict.ordinary_pods, *low) if is_work(pod, now)]
-        holds = list(self._holds(verdict, bool(work)))
+        active = pods.keys() - idle.keys()
+        work = [pod for pod in (*verdict.ordinary_pods, *low) if id(pod) in active and not keeps_warm(pod)]
+        holds = list(self._holds(verdict, idle, bool(work)))
         return self._entry(verdict, self._state(verdict, work, holds), work, holds)
 
-    def _holds(self, verdict: Verdict, has_work: bool) -> Iterator[Hold]:
+    def _holds(self, verdict: Verdict, idle: Mapping[int, Hold], has_work: bool) -> Iterator[Hold]:
+        """What keeps the node beside the autoscaler's reasons. `idle` has the user's idle pods on it, by id."""
         blocking = {id(blocker.pod) for blocker in verdict.blockers}
-        pods = {id(pod): pod for pod in (*verdict.ordinary_pods, *self._overlooked[verdict.node.name])}
-        idle = {key: hold for key, pod in pods.items() if not is_system(pod) and (hold := why_idle(pod, self._now))}
         is_kept = not verdict.removable and not has_work
         stuck = [hold for hold in idle.values() if hold.reason is HoldReason.FINALIZER and not has_work]
         yield from (hold for key, hold in idle.items() if is_kept or key in blocking or hold in stuck)

@@ -86,10 +86,12 @@ def is_placeholder(pod: Pod) -> bool:
 
 
 def _outlived_by_sidecars(pod: Pod, now: datetime) -> Hold | None:
+    statuses = pod.status.container_statuses
+    if len(statuses) < 2:
+        return None
     owner = pod.controller
     if pod.spec.restart_policy == "Always" and not (owner and owner.kind == "Job"):
         return None
-    statuses = pod.status.container_statuses
     ended = {each.name: each.state.terminated.finished_at for each in statuses if each.state.terminated}
     running = [each.name for each in statuses if each.state.running]
     if not running or all(is_sidecar(pod, name) for name in ended):
@@ -109,7 +111,7 @@ def is_sidecar(pod: Pod, name: str) -> bool:
 
 def _failing_to_start(pod: Pod, now: datetime) -> Hold | None:
     containers = pod.status.init_container_statuses + pod.status.container_statuses
-    reasons = [reason for each in containers if (reason := _why_not_running(each))]
+    reasons = list(filter(None, map(_why_not_running, containers)))
     if not reasons or not has_lasted(started(pod), A_DAY, now):
         return None
     helpers = {each.name for each in pod.spec.init_containers if each.is_sidecar}

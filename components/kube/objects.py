@@ -48,9 +48,10 @@ class Metadata(Part, frozen=True):
     finalizers: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for time in (self.creation_timestamp, self.deletion_timestamp):
-            if time and time.year > LAST_YEAR:
-                raise ValueError(f"the timestamp {time:%Y-%m-%d} is after the year {LAST_YEAR}")
+        created, deleted = self.creation_timestamp, self.deletion_timestamp
+        if (created and created.year > LAST_YEAR) or (deleted and deleted.year > LAST_YEAR):
+            latest = max(filter(None, (created, deleted)))
+            raise ValueError(f"the timestamp {latest:%Y-%m-%d} is after the year {LAST_YEAR}")
 
 
 class Object(Part, frozen=True, tag_field="kind", tag=True):

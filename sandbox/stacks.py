@@ -17,6 +17,8 @@ from .api import Json
 from .processes import Child
 from .strays import end_strays
 
+_QUOTED = 6000  # Characters.
+
 
 @dataclass
 class Result:
@@ -27,6 +29,12 @@ class Result:
     @property
     def output(self) -> str:
         return self.stdout + self.stderr
+
+    @property
+    def cause(self) -> str:
+        """The part of a failure's output that says why. Pulumi's diagnostics start with the resources that failed."""
+        _, _, diagnostics = self.stdout.partition("\nDiagnostics:\n")
+        return (diagnostics + self.stderr)[:_QUOTED] if diagnostics else self.output[-_QUOTED:]
 
 
 @dataclass
@@ -58,7 +66,7 @@ class Stack:
                 self._wind_down(child)
             result = Result(status, Path(stdout).read_text(), Path(stderr).read_text())
         if check and result.status:
-            raise SandboxError(f"`{' '.join(command)}` failed:\n{result.output[-6000:]}")
+            raise SandboxError(f"`{' '.join(command)}` failed:\n{result.cause}")
         return result
 
     def pulumi(self, *arguments: str, check: bool = True, **variables: str) -> Result:

@@ -1,5 +1,7 @@
 """Set-ups and checks that the sandbox's tests share."""
 
+import re
+
 from components.gke.labels import API_EFFECTS
 from components.kube.objects import Deployment, PodDisruptionBudget, StatefulSet
 from sandbox.processes import wait_until
@@ -128,3 +130,9 @@ def assert_protected(cluster, pool="system"):
 
 def wait_for_nodes(cluster, pool, count):
     wait_until(lambda: len(cluster.nodes_of(pool)) == count, f"{pool} has {count} nodes")
+
+
+def assert_no_traceback(result):
+    """But for Pulumi's own, when it interrupts a program that is slow to end after a resource failed."""
+    assert "Traceback" not in result.output or "KeyboardInterrupt" in result.output, result.output
+    assert not re.search(r'File ".*/(components|gke_zero)/', result.output), result.output

@@ -16,6 +16,7 @@ from sandbox.processes import wait_until
 
 from .helpers import (
     adopt,
+    assert_no_traceback,
     assert_protected,
     budgets_on,
     changes,
@@ -269,7 +270,7 @@ def test_a_node_that_never_comes_fails_up_before_kube_dns_is_touched(stack, goog
 
     assert result.status
     assert re.search("kube-system/add-on did not roll out .* The scheduler says: .*Insufficient cpu", result.output)
-    assert "Traceback" not in result.output
+    assert_no_traceback(result)
     assert "error: RuntimeError: kube-system/add-on did not" in result.output
     assert not selector_of(cluster, "add-on")
     assert not MAIN.items() <= selector_of(cluster, "kube-dns").items()

@@ -3,7 +3,7 @@
 from sandbox.google.operations import QUOTA, Trouble
 from sandbox.node_pools import STOCK_OUT
 
-from .helpers import assert_protected, on_their_vpc, pool_of, their_cluster, wait_for_nodes
+from .helpers import assert_no_traceback, assert_protected, on_their_vpc, pool_of, their_cluster, wait_for_nodes
 
 WARM = {"machineType": "n2-standard-4", "minNodes": 1, "maxNodes": 2}
 FLAT_PROGRAM = """
@@ -31,7 +31,7 @@ def test_a_pool_that_fails_on_quota_or_stock_is_finished_by_the_next_up_or_destr
     assert failed.status
     assert "Insufficient regional quota" in failed.output
     assert "was created in the error state" in failed.output
-    assert "Traceback" not in failed.output
+    assert_no_traceback(failed)
 
     cluster = google.cluster
     stuck = pool_of(cluster, "scarce")
@@ -56,4 +56,4 @@ def test_control_a_flat_program_fails_as_ours_does(sandbox, google):
     google.troubles.append(Trouble("create", "scarce", refusal=QUOTA))
     failed = sandbox.stack(program=FLAT_PROGRAM).up(check=False)
     assert "Insufficient regional quota" in failed.output
-    assert "Traceback" not in failed.output
+    assert_no_traceback(failed)

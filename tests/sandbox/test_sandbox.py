@@ -12,6 +12,7 @@ from sandbox.google.operations import Trouble
 from sandbox.google_error import GoogleError
 from sandbox.on_gke import try_on_gke
 from sandbox.processes import wait_until
+from sandbox.stacks import Result
 
 from .helpers import their_cluster, their_pool
 
@@ -43,6 +44,12 @@ def test_the_story_cleans_up_after_a_failure(sandbox, google):
         try_on_gke("my-project", sandbox.environment, ask=lambda _: "my-project")
     assert any("/serviceAccounts/" in resource_id for _, resource_id in google.log)
     assert not google.others
+
+
+def test_a_failure_is_quoted_from_its_first_diagnostic_however_much_follows():
+    noise = "Traceback\n" * 5000
+    assert Result(1, f"{noise}Diagnostics:\n  error: denied\n{noise}", "").cause.startswith("  error: denied\n")
+    assert Result(1, noise, "error: no stack").cause.endswith("error: no stack")
 
 
 def test_run_passes_its_command_as_typed_and_fails_if_it_fails(tmp_path):

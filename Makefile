@@ -18,7 +18,7 @@ try-gke: .venv/.installed
 
 test: lint
 	@$(BIN)/python -m sandbox install
-	$(BIN)/pytest -q -n 3 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder
 
 soak: .venv/.installed
 	@$(BIN)/python -m tests.sandbox.soak $(SEEDS) $(if $(STEPS),--steps $(STEPS))

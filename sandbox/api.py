@@ -92,12 +92,17 @@ class Mirror:
         self._api = api
         self._objects: dict[type[Object], dict[str, Object]] = {kind: {} for kind in _MIRRORED}
         self._closed = False
+        self._snapshot: Snapshot | None = None
+        self._changing = threading.Lock()
         self.changed = threading.Event()
         for kind in _MIRRORED:
             threading.Thread(target=self._watch, args=(kind,), daemon=True).start()
 
     def snapshot(self) -> Snapshot:
-        return Snapshot([item for kind in self._objects.values() for item in list(kind.values())], _MIRRORED)
+        with self._changing:
+            items = (item for kind in self._objects.values() for item in kind.values())
+            self._snapshot = self._snapshot or Snapshot(items, _MIRRORED)
+            return self._snapshot
 
     def close(self) -> None:
         self._closed = True
@@ -110,12 +115,17 @@ class Mirror:
             # A watch starts by repeating every object, so a broken one can simply start again.
             with suppress(urllib3.exceptions.HTTPError, msgspec.DecodeError):
                 response = self._api.http.request("GET", url, headers=self._api.headers, preload_content=False)
-                objects = self._objects[kind] = {}
+                with self._changing:
+                    self._objects[kind], self._snapshot = {}, None
                 for line in response:
-                    event: Any = decoder.decode(line)
-                    if event.type == "DELETED":
-                        objects.pop(event.object.metadata.uid, None)
-                    else:
-                        objects[event.object.metadata.uid] = event.object
-                    self.changed.set()
+                    self._record(kind, decoder.decode(line))
             time.sleep(0.2)
+
+    def _record(self, kind: type[Object], event: Any) -> None:
+        with self._changing:
+            if event.type == "DELETED":
+                self._objects[kind].pop(event.object.metadata.uid, None)
+            else:
+                self._objects[kind][event.object.metadata.uid] = event.object
+            self._snapshot = None
+        self.changed.set()

@@ -1,6 +1,7 @@
 """Real etcd, kube-apiserver, controller-manager and scheduler, on loopback."""
 
 import json
+import os
 import ssl
 import threading
 from pathlib import Path
@@ -159,7 +160,8 @@ class ControlPlane:
     def _spawn(self, program: str, *arguments: str) -> None:
         with self._starting, (self._folder / f"{program}.log").open("w") as log:
             if not self._stopped:
-                self._children.append(Child([tools.conda_prefix() / "bin" / program, *arguments], log))
+                environment = os.environ | {"GOGC": "300"}  # Memory is cheaper than time.
+                self._children.append(Child([tools.conda_prefix() / "bin" / program, *arguments], log, env=environment))
 
 
 def kubeconfig_for(name: str, cluster: dict[str, str], user: dict[str, str]) -> dict[str, object]:

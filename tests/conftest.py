@@ -1,6 +1,17 @@
+import inspect
+
 from sandbox.dead_end import dead_end
 
 
 def pytest_configure():
     """Before any test, so that no process of theirs can ask the real metadata address."""
     dead_end()
+
+
+def pytest_collection_modifyitems(items):
+    """Starts with the tests that run Pulumi. They take longest, and one begun late would leave a core idle."""
+
+    def runs_pulumi(item):
+        return "google" in item.fixturenames and {"stack", "sandbox"} & set(inspect.signature(item.function).parameters)
+
+    items.sort(key=lambda item: not runs_pulumi(item))

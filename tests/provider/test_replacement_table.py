@@ -6,6 +6,8 @@ from components.gke.replacement import Effect, effect
 from tests.provider.probes import TYPES, blocks_along, every_field, replace_paths, settable_fields
 from tests.provider.tofu import UNKNOWN
 
+pytestmark = pytest.mark.xdist_group("tofu")  # Or each worker would make the same plans.
+
 # They describe pools, so the table answers for them as it does for a pool.
 POOLS_IN_A_CLUSTER = ("node_pool", "node_config")
 

@@ -35,6 +35,7 @@ class Tofu:
         self._environment = {
             "HOME": str(directory),
             "TF_CLI_CONFIG_FILE": str(directory / "tofurc"),
+            "GOGC": "400",  # It runs for seconds, so memory is cheaper than time.
             **dead_end.as_proxy,
             **dead_end.as_metadata,
         }

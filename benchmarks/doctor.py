@@ -53,7 +53,7 @@ def measure() -> list[tuple[str, float, str]]:
         _write(path, iter([_first_nodes(items, 3)]))
         small = doctor_cost(path, runs=5)
         path.write_bytes(dump)
-        large = doctor_cost(path, runs=5)
+        large = doctor_cost(path, runs=15)
         _write(path, (_copy(items, number) for number in range(10)))
         huge = doctor_cost(path, runs=2)
     return [

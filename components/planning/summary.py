@@ -53,7 +53,7 @@ def summary_lines(plan: Plan) -> list[str]:
         *(f"Unknown cost of {name}: {reason}." for name, reason in cost.unknown.items()),
         *([f"The known part comes to {dollars(cost.known_max)} when full."] if cost.unknown else []),
         *_cost_notes(plan),
-        *textwrap.wrap(cost.basis, _NOTE_WIDTH),
+        *(textwrap.wrap(cost.basis, _NOTE_WIDTH) if plan.planned else ["It has no pool, so it adds no cost."]),
         *(f"Not checked: {what}." for what in plan.not_checked),
     ]
     return [plain(line) for line in (*(table if plan.planned else []), *notes)]

@@ -157,7 +157,15 @@ def _message(model: type[Settings], error: ErrorDetails) -> str:
     }
     if kind in bounds:
         return bounds[kind].format(value=value, **limits)
-    return f"expected {_EXPECTED.get(kind.partition('_')[0], 'another value')}, not {_shown(value)}."
+    expected = f"expected {_EXPECTED.get(kind.partition('_')[0], 'another value')}, not {_shown(value)}."
+    return f"{expected} {_keys_of(_model_at(model, path))}" if kind == "model_type" else expected
+
+
+def _keys_of(model: type[Settings]) -> str:
+    """The keys that a block needs, or else all that it takes."""
+    if needed := [f"{to_camel(name)}: ..." for name, field in model.model_fields.items() if field.is_required()]:
+        return f"Write it as {{{', '.join(needed)}}}."
+    return f"Its keys are {', '.join(sorted(_names(model, snake_case=False)))}."
 
 
 def _shown(value: Any) -> str:

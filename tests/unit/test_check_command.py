@@ -135,6 +135,8 @@ def test_what_only_a_cluster_or_pulumi_can_tell_is_listed_as_not_checked(command
     assert status == 0
     for what in ("whether the pool main exists", "nodeServiceAccount, which is encrypted", "values from the stack's"):
         assert f"Not checked: {what}" in out
+    assert "It has no pool, so it adds no cost." in out
+    assert "List prices" not in out
 
 
 def test_the_shell_completes_subcommands(command, monkeypatch):

@@ -56,7 +56,16 @@ WRONG_VALUES = [
     ({"maintenance": {"start": "2am"}}, "maintenance.start: '2am' is not a time of day."),
     ({"maintenance": {"start": "02:00", "hours": 25}}, "maintenance.hours: 25 is too large. Use 24 or less."),
     ({"pools": [{"name": "db"}]}, "pools: expected a mapping of keys to values, not a list."),
-    ({"pools": {"db": None}}, "pools.db: expected a mapping of settings, not an empty value."),
+    (
+        {"pools": {"db": None}},
+        "pools.db: expected a mapping of settings, not an empty value. Write it as {machineType: ..., maxNodes: ...}.",
+    ),
+    (
+        {"classes": {"fast": ["a"]}},
+        "classes.fast: expected a mapping of settings, not a list. Write it as {pools: ...}.",
+    ),
+    ({"alerts": ["a"]}, "alerts: expected a mapping of settings, not a list. Its keys are channels, idleFor, "),
+    ({"existing": "prod"}, "existing: expected a mapping of settings, not 'prod'. Write it as {cluster: ...}."),
     (
         {"pools": {"a" * 33: pool()["pools"]["p"]}},
         f"pools.{'a' * 33}: '{'a' * 33}' is not a name that GKE takes. Use up to 32",

@@ -51,7 +51,9 @@ class NodePool:
         return {**self.description, "instanceGroupUrls": links, "status": "RUNNING", **failing}
 
     def instance_group(self, zone: str) -> str:
-        return self._groups.setdefault(zone, f"gke-{self.cluster[:15]}-{self.name[:16]}-{secrets.token_hex(4)}")
+        """GKE cuts the two names to 32 characters together, and leaves each at least half."""
+        cluster, pool = self.cluster[: max(16, 32 - len(self.name))], self.name[: max(16, 32 - len(self.cluster))]
+        return self._groups.setdefault(zone, f"gke-{cluster}-{pool}-{secrets.token_hex(4)}")
 
     def group_link(self, zone: str, collection: str) -> str:
         compute = "https://www.googleapis.com/compute/v1"

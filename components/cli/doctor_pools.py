@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..autoscaler.group_names import KnownPool, cluster_in_name, may_be_cut
-from ..autoscaler.limits import groups_from_status, pool_of, zone_of
+from ..autoscaler.limits import Group, groups_from_status, pool_of, zone_of
 from ..doctor.described import DescribedPool, pools_from_gcloud
 from ..errors import InputError
 from ..gke.labels import POOL_LABEL, region_of
@@ -19,6 +19,13 @@ from .stack_files import stack_files_in
 
 if TYPE_CHECKING:
     from ..planning.plan import Plan
+
+
+class _Score(NamedTuple):
+    """How well a stack fits the cluster: by its pools' names, and then by their shapes."""
+
+    names: int
+    shapes: int = 0
 
 
 def read_pools(file: str, dumps: Sequence[str]) -> list[DescribedPool]:
@@ -39,7 +46,7 @@ def pools_of_the_stack_in(folder: Path, snapshot: Snapshot) -> list[DescribedPoo
         return []
     from ..planning.stack import plan_stack_file  # It loads pydantic.
 
-    fits: dict[str, tuple[int, list[Pool]]] = {}
+    fits: dict[str, tuple[_Score, list[Pool]]] = {}
     for file in files:
         try:
             plan = plan_stack_file(file)
@@ -47,7 +54,7 @@ def pools_of_the_stack_in(folder: Path, snapshot: Snapshot) -> list[DescribedPoo
             continue
         if _is_about(plan, snapshot):
             fits[file.name] = _pools_at_zero(plan, snapshot)
-    best = max((score for score, _ in fits.values()), default=0)
+    best = max((score for score, _ in fits.values()), default=None)
     tied = {name: pools for name, (score, pools) in fits.items() if score == best}
     first = next(iter(tied.values()), [])
     found_in = " or ".join(tied)
@@ -85,12 +92,25 @@ def _is_about(plan: Plan, snapshot: Snapshot) -> bool:
     return any(POOL_LABEL in node.metadata.labels for node in nodes)
 
 
-def _pools_at_zero(plan: Plan, snapshot: Snapshot) -> tuple[int, list[Pool]]:
+def _pools_at_zero(plan: Plan, snapshot: Snapshot) -> tuple[_Score, list[Pool]]:
     """How well the stack's pools match the cluster's, and those of them that exist and have no node."""
     pools, running = _pools(plan), {pool_of(node) for node in snapshot.nodes}
     groups = groups_from_status(snapshot, [KnownPool(pool.name, pool.gke_name) for pool in pools])
     if groups is None:
-        return sum(pool.name in running for pool in pools), [pool for pool in pools if pool.name not in running]
+        named = sum(pool.name in running for pool in pools)
+        return _Score(named), [pool for pool in pools if pool.name not in running]
     present = running | {group.pool for group in groups}
-    score = sum(1 if pool.name in present else -1 for pool in pools)
-    return score, [pool for pool in pools if pool.name in present - running]
+    named = sum(1 if pool.name in present else -1 for pool in pools)
+    at_zero = [pool for pool in pools if pool.name in present - running]
+    shaped = sum(
+        _likeness(pool, plan.location, [each for each in groups if each.pool == pool.name]) for pool in at_zero
+    )
+    return _Score(named, shaped), at_zero
+
+
+def _likeness(pool: Pool, location: str, groups: Sequence[Group]) -> int:
+    """Whether an empty pool's groups have its zones, and its maximum. Environments often differ in no more."""
+    zones = {group.zone for group in groups}
+    is_regional = region_of(location) == location
+    has_its_zones = zones == set(pool.zones or [location]) or (is_regional and not pool.zones and len(zones) > 1)
+    return has_its_zones + all(group.max_nodes == pool.max_nodes for group in groups)

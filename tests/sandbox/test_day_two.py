@@ -1,5 +1,6 @@
 """What happens to a deployed stack over the years."""
 
+import json
 import re
 import signal
 import threading
@@ -37,6 +38,11 @@ def test_pools_change_alone_while_the_cluster_is_protected(sandbox, google):
         "us-central1-a",
         "us-central1-b",
     ]
+
+    report = json.loads(stack.run("gke-zero", "doctor", "--json").stdout)
+    assert sorted(pool["name"] for pool in report["pools"]) == ["db", "gpu", "system"]
+    assert "read from Pulumi.prod.yaml. " in report["advice"][0]["message"]
+    assert not report["notChecked"]
 
     made = len(google.log)
     refused = stack.destroy(check=False)

@@ -141,8 +141,8 @@ OURS = [
 ]
 
 
-def stack(*names, machine="e2-standard-4", location="us-central1-a", **settings):
-    pools = {name: {"machineType": machine, "maxNodes": 2} for name in names}
+def stack(*names, machine="e2-standard-4", location="us-central1-a", most=2, **settings):
+    pools = {name: {"machineType": machine, "maxNodes": most} for name in names}
     return {"config": {"location": location, "pools": pools, **settings}}
 
 
@@ -158,6 +158,16 @@ FOLDERS = {
         {"dev": stack("db", LONG), "prod": stack("db", LONG, machine="e2-standard-8")},
         ["db", LONG, "system"],
         "Cannot tell",
+    ),
+    "the one with these limits": (
+        {"dev": stack("db", LONG), "prod": stack("db", LONG, most=9)},
+        ["db", LONG, "system"],
+        "does not tolerate",
+    ),
+    "the one with these zones": (
+        {"dev": stack("db", LONG), "prod": stack("db", LONG, location="us-central1", machine="e2-standard-8")},
+        ["db", LONG, "system"],
+        "does not tolerate",
     ),
     "another region's": ({"eu": stack("db", LONG, location="europe-west4-a")}, ["db", "system"], "Cannot tell"),
     "another cluster's": ({"dev": stack("db", LONG, name="other")}, ["db", "system"], "Cannot tell"),

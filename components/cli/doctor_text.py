@@ -289,9 +289,12 @@ def _limits(pool: PoolEntry) -> str:
     if not scaled:
         return "autoscaling off" if pool.limits else "limits not known"
     ranges = [f"{limit.min_nodes} to {limit.max_nodes}" for limit in scaled]
+    if len(ranges) == 1:
+        return ranges[0]
+    total = f", and at most {pool.max_in_all_zones} in all" if pool.max_in_all_zones else ""
     if len(set(ranges)) == 1:
-        return ranges[0] if len(ranges) == 1 else f"{ranges[0]} in each of {len(ranges)} zones"
-    return ", ".join(f"{text} in {limit.zone}" for text, limit in zip(ranges, scaled, strict=True))
+        return f"{ranges[0]} in each of {len(ranges)} zones{total}"
+    return ", ".join(f"{text} in {limit.zone}" for text, limit in zip(ranges, scaled, strict=True)) + total
 
 
 def _gaps(gaps: Sequence[Gap]) -> list[str]:

@@ -170,6 +170,8 @@ def _pool_entry(name: str, nodes: Sequence[NodeEntry], inventory: Inventory) -> 
         for reason in sorted({cause.reason for cause in node.causes}, key=REASONS.index)
     )
     prices = [node.monthly for node in nodes if node.idle]
+    spec = inventory.described[name].spec if name in inventory.described else None
+    has_a_total = spec and spec.machine_type and spec.autoscales and not spec.limits_by_zone
     return PoolEntry(
         name=name,
         nodes=len(nodes),
@@ -181,4 +183,5 @@ def _pool_entry(name: str, nodes: Sequence[NodeEntry], inventory: Inventory) -> 
         held_by={reason.value: count for reason, count in held_by.most_common()},
         idle_nodes=len(prices),
         idle_monthly=None if None in prices else round(sum(filter(None, prices), 0.0), 2),
+        max_in_all_zones=spec.max_nodes if spec and has_a_total else None,
     )

@@ -89,6 +89,8 @@ class PoolEntry(Entry, frozen=True):
     """For each reason, how many stuck nodes have it."""
     idle_nodes: int
     idle_monthly: float | None
+    max_in_all_zones: int | None = None
+    """The limit that its zones share, where its description has one."""
 
 
 class PendingEntry(Entry, frozen=True):

@@ -183,3 +183,11 @@ def test_in_a_stacks_folder_pools_at_zero_go_by_their_own_names(doctor, stacks, 
     assert sorted(pool["name"] for pool in report["pools"]) == pools
     assert phrase in report["pending"][0]["message"]
     assert ["were read from Pulumi." in each["message"] for each in report["advice"]] == [True] * (LONG in pools)
+
+
+def test_a_limit_that_zones_share_is_not_shown_as_each_zones_own(doctor):
+    zones = [group(f"gke-zero-1a2b3c4-db-9f8e7d6-1111111{z}", 0, 0, 2, f"us-central1-{z}") for z in "abc"]
+    write("ours.json", dump(OURS[0], autoscaler_status(*zones)))
+    assert "db: 0 nodes (0 to 2 in each of 3 zones)." in doctor("--from", "ours.json").out
+    write("Pulumi.prod.yaml", stack("db", location="us-central1"))
+    assert "db: 0 nodes (0 to 2 in each of 3 zones, and at most 2 in all)." in doctor("--from", "ours.json").out

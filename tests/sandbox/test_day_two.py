@@ -40,7 +40,7 @@ def test_pools_change_alone_while_the_cluster_is_protected(sandbox, google):
     ]
 
     report = json.loads(stack.run("gke-zero", "doctor", "--json").stdout)
-    assert sorted(pool["name"] for pool in report["pools"]) == ["db", "gpu", "system"]
+    assert sorted(pool["name"] for pool in report["pools"]) == ["batch", "db", "gpu", "system"]
     assert "read from Pulumi.prod.yaml. " in report["advice"][0]["message"]
     assert not report["notChecked"]
 

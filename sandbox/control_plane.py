@@ -75,6 +75,10 @@ class ControlPlane:
                 self.api.patch(
                     "Namespace", None, metadata["name"], {"metadata": {"labels": added, "annotations": None}}
                 )
+        wait_until(
+            lambda: not any("deletionTimestamp" in each["metadata"] for each in self.api.items("Namespace")),
+            "deleted namespaces have gone",
+        )
 
     def stop(self) -> None:
         with self._starting:

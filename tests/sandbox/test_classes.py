@@ -127,10 +127,12 @@ def test_a_warm_window_opens_and_closes_by_itself(google):
         "nodeSelector": {"cloud.google.com/gke-nodepool": "nb"},
         "tolerations": [{"key": "nb", "operator": "Exists"}],
     }
-    opens = (datetime.now(UTC) + timedelta(seconds=63)).replace(second=0, microsecond=0)
-    LiveWarmHours("nb", window(opens, timedelta(seconds=25), 2), placement).put(Client.from_file(google.kubeconfig), US)
+    client, length = Client.from_file(google.kubeconfig), timedelta(seconds=40)
+    # A whole minute, as cron needs, and far enough ahead for a busy machine.
+    opens = (datetime.now(UTC) + timedelta(seconds=75)).replace(second=0, microsecond=0)
+    LiveWarmHours("nb", window(opens, length, 2), placement).put(client, US)
     assert not cluster.api.items("Job")
-    wait_until(lambda: len(warm_pods(cluster)) == 2, "the window opens", 90)
+    wait_until(lambda: len(warm_pods(cluster)) == 2, "the window opens", 110)
     assert datetime.now(UTC) >= opens
     nodes = {pod.spec.node_name for pod in warm_pods(cluster)}
     assert nodes == {node.name for node in cluster.nodes_of("nb")}
@@ -143,4 +145,4 @@ def test_a_warm_window_opens_and_closes_by_itself(google):
     assert wait_until(lambda: [pod.spec.node_name for pod in pods(cluster, ["default"])], "the work runs")[0] in nodes
     cluster.api.delete("Deployment", "default")
     wait_for_nodes(cluster, "nb", 0)
-    assert datetime.now(UTC) >= opens + timedelta(seconds=25)
+    assert datetime.now(UTC) >= opens + length

@@ -98,3 +98,12 @@ def test_a_denial_by_the_clusters_policy_is_not_blamed_on_permissions(google):
     their_cluster(google).traffic.fault = Fault(403, message=denial)
     with pytest.raises(ApiError, match=r"is managed\. No permission helps: .* noSystemMutation"):
         Client.from_file(google.kubeconfig).get("/version")
+
+
+def test_a_new_cluster_inherits_no_namespace_on_its_way_out(google):
+    api = their_cluster(google).api
+    api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "leaving"}})
+    api.delete("Namespace", None, "leaving")
+    assert api.get("Namespace", None, "leaving")
+    google.reset()
+    assert "leaving" not in [each["metadata"]["name"] for each in their_cluster(google).api.items("Namespace")]

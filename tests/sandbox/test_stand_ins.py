@@ -102,7 +102,7 @@ def test_a_denial_by_the_clusters_policy_is_not_blamed_on_permissions(google):
 
 def test_a_new_cluster_inherits_no_namespace_on_its_way_out(google):
     api = their_cluster(google).api
-    api.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "leaving"}})
+    api.create(manifests.namespace("leaving"))
     api.delete("Namespace", None, "leaving")
     assert api.get("Namespace", None, "leaving")
     google.reset()

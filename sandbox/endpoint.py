@@ -49,8 +49,8 @@ class Traffic:
 
     fault: Fault | None = None
     calls: list[tuple[str, str]] = field(default_factory=list)
-    # For tests. A fault that it sets strikes later calls.
-    on_call: Callable[[str, str], object] = lambda method, path: None
+    # For tests: called with the path of each write that the API took, before the writer hears so.
+    on_write: Callable[[str], object] = lambda path: None
 
 
 class Endpoint(ThreadingHTTPServer):
@@ -85,7 +85,6 @@ class _Forwarder(BaseHTTPRequestHandler):
         traffic = self.server.traffic
         traffic.calls.append((self.command, self.path))
         fault = traffic.fault if traffic.fault and traffic.fault.strikes(self.command, self.path) else None
-        traffic.on_call(self.command, self.path)
         time.sleep(fault.delay if fault else 0)
         if fault and fault.status:
             self._refuse(HTTPStatus(fault.status), fault.message)
@@ -101,6 +100,8 @@ class _Forwarder(BaseHTTPRequestHandler):
         answer = self.server.api.http.urlopen(
             self.command, self.path, body or None, headers, preload_content=False, decode_content=False
         )
+        if self.command != "GET" and answer.status < 300 and "dryRun=" not in self.path:
+            self.server.traffic.on_write(self.path.partition("?")[0])
         self.send_response(answer.status)
         for key, value in answer.headers.items():
             if key.lower() not in _HOP_HEADERS:

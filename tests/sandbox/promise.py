@@ -99,16 +99,16 @@ def assert_as_it_began(cluster, before):
     assert specs(cluster) == before
 
 
-def after_call(cluster, act, methods, path="", calls=1):
-    """Lets this many matching calls to the API through, and acts as the last of them passes."""
-    left, lock = calls, threading.Lock()
+def after_writes(cluster, count, act, path=""):
+    """Acts once this many writes to paths with this ending have landed. One that met a conflict does not count."""
+    left, lock = count, threading.Lock()
 
-    def on_call(its_method, its_path):
+    def on_write(its_path):
         nonlocal left
         with lock:
-            if its_method in methods and path in its_path:
+            if its_path.endswith(path):
                 left -= 1
                 if left == 0:
                     act()
 
-    cluster.traffic.on_call = on_call
+    cluster.traffic.on_write = on_write

@@ -8,7 +8,7 @@ from sandbox.endpoint import Fault
 
 from .helpers import ACCOUNT, adopt, assert_protected, messages, specs, their_cluster, their_pool, wait_for_nodes
 from .promise import (
-    after_call,
+    after_writes,
     assert_as_it_began,
     assert_promise_kept,
     never_fewer_than,
@@ -103,7 +103,7 @@ def test_destroy_finds_a_pin_that_the_state_lacks_and_waits_for_dns_on_a_pool_at
     cluster.wait_until_steady()
     before = specs(cluster)
     adopt(stack, None)
-    after_call(cluster, lambda: setattr(cluster.traffic, "fault", Fault(401)), ["PATCH"], "/deployments/kube-dns?")
+    after_writes(cluster, 1, lambda: setattr(cluster.traffic, "fault", Fault(401)), "/deployments/kube-dns")
     assert "answered 401" in refused(stack.up(check=False))
     assert not any(each["urn"].endswith("deployment/kube-dns") for each in stack.state()["deployment"]["resources"])
     assert pinned(cluster)["kube-dns"] == "system"

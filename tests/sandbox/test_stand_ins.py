@@ -15,6 +15,7 @@ from sandbox.endpoint import Fault
 from sandbox.google_error import GoogleError
 
 from .helpers import ZONE, pods, their_cluster, their_pool
+from .promise import after_writes
 
 
 def call(google, method, path, body):
@@ -107,3 +108,15 @@ def test_a_new_cluster_inherits_no_namespace_on_its_way_out(google):
     assert api.get("Namespace", None, "leaving")
     google.reset()
     assert "leaving" not in [each["metadata"]["name"] for each in their_cluster(google).api.items("Namespace")]
+
+
+def test_a_fault_that_is_due_after_a_write_waits_for_one_that_lands(google):
+    cluster = their_cluster(google)
+    client, path = Client.from_file(google.kubeconfig), "/api/v1/namespaces/default"
+    after_writes(cluster, 1, lambda: setattr(cluster.traffic, "fault", Fault(401)), path)
+    with pytest.raises(ApiError, match="answered 409"):
+        client.patch(path, {"metadata": {"resourceVersion": "1", "labels": {"try": "first"}}})
+    client.patch(path, {"metadata": {"labels": {"try": "second"}}})
+    with pytest.raises(ApiError, match="answered 401"):
+        client.get(path)
+    assert cluster.api.get("Namespace", None, "default")["metadata"]["labels"]["try"] == "second"

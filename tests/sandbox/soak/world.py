@@ -12,7 +12,7 @@ from sandbox.google.operations import QUOTA, Trouble
 from sandbox.strays import end_strays
 
 from ..helpers import ACCOUNT, budgets_on, pods, specs, their_cluster, their_pool, workloads
-from ..promise import GKES, OURS, after_call, assert_as_it_began, assert_promise_kept, our_pools, pinned, traces
+from ..promise import GKES, OURS, after_writes, assert_as_it_began, assert_promise_kept, our_pools, pinned, traces
 from .steps import SETTINGS
 
 _MANAGED = "components.gke.io/gke-managed-components=true:NoSchedule"
@@ -209,13 +209,13 @@ class World:
         if trouble and trouble.kind == "quota":
             self.google.troubles.append(quota[trouble.after_writes % 2])
         elif trouble:
-            after_call(self.cluster, strike, ("PATCH", "POST", "DELETE"), calls=trouble.after_writes)
+            after_writes(self.cluster, trouble.after_writes, strike)
         verb, *options = command.split()
         result = getattr(self.stack, verb)(*options, check=False)
 
         self.google.troubles.clear()
         for cluster in self.clusters.values():
-            cluster.traffic.fault, cluster.traffic.on_call = None, lambda method, path: None
+            cluster.traffic.fault, cluster.traffic.on_write = None, lambda path: None
         if struck and trouble.kind == "kill":
             self._recover()
         return result, bool(struck) or any(not each.times for each in quota)

@@ -187,7 +187,7 @@ def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(s
     for name, labels in (("broad", {"app": "x"}), ("narrow", {"app": "x", "role": "y"}), ("steady", None)):
         cluster.api.create(manifests.workload(name, "kube-system", labels=labels))
     cluster.api.create(manifests.budget("theirs", {"role": "y"}))
-    adopt(stack, systemWorkloads={"timeoutMinutes": 0.1})
+    adopt(stack)
     output = stack.up().output
 
     for name, (_, reason) in unmovable.items():
@@ -294,7 +294,8 @@ def test_autopilot_and_a_misspelt_cluster_are_refused_with_the_reason(stack, goo
 
 def test_an_api_server_in_trouble_is_named_and_never_plans_a_deletion(stack, google):
     cluster = their_cluster(google, their_pool("main-pool", 1, 3))
-    adopt(stack, systemWorkloads={"timeoutMinutes": 0.05, "exclude": ["k*-a*", "event-*", "l7-*", "metrics-*"]})
+    only_dns = {"exclude": ["k*-a*", "event-*", "l7-*", "metrics-*"]}
+    adopt(stack, systemWorkloads=only_dns)
     cluster.traffic.fault = Fault(403, method="PATCH", path="/apps/")
     refused = stack.up(check=False)
     assert "answered 403 to PATCH /apis/apps/v1/namespaces/kube-system/deployments/kube-dns" in refused.output
@@ -303,6 +304,7 @@ def test_an_api_server_in_trouble_is_named_and_never_plans_a_deletion(stack, goo
     stack.up()
     assert MAIN.items() <= selector_of(cluster, "kube-dns").items()
 
+    stack.configure(systemWorkloads={**only_dns, "timeoutMinutes": 0.05})
     faults = [
         (Fault(), "Cannot reach the Kubernetes API"),
         (Fault(delay=4), "too slow to answer"),

@@ -151,10 +151,11 @@ def test_a_released_stack_upgrades_with_nothing_replaced_or_restarted(stack, goo
     before = running()
     upgrade()
 
-    program = stack.folder / "__main__.py"
-    program.write_text(program.read_text().replace("from components import", "from gke_zero import"))
-    using(install(tmp_path, through="wheel"), stack)
-    upgrade()
-    (stack.folder / "components").rename(tmp_path / "no-longer-there")
+    if recording == min(RECORDINGS.iterdir()):  # By now each has today's state, so one move to the package will do.
+        program = stack.folder / "__main__.py"
+        program.write_text(program.read_text().replace("from components import", "from gke_zero import"))
+        using(install(tmp_path, through="wheel"), stack)
+        upgrade()
+        (stack.folder / "components").rename(tmp_path / "no-longer-there")
     stack.destroy()
     assert not google.clusters

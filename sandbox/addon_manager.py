@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from components.gke.labels import INSTANCE_TYPE_LABEL
 from components.gke.machines import machine
-from components.gke.system_workloads import Addons, node_agents, system_workloads
+from components.gke.system_workloads import Addons, SystemWorkload, node_agents, system_workloads
 from components.kube.snapshot import KINDS, Snapshot
 
 from . import manifests
@@ -27,6 +27,14 @@ def addons_of(cluster: Json) -> Addons:
         filestore=bool(addons.get("gcpFilestoreCsiDriverConfig", {}).get("enabled")),
         version=cluster["currentMasterVersion"],
     )
+
+
+def _node_agents(addons: Addons) -> list[SystemWorkload]:
+    """One DaemonSet that asks for as much as all of GKE's, and the GPUs' own. Each pod is work for the API server."""
+    agents = node_agents(addons)
+    cpu, memory = sum(each.cpu_milli for each in agents), sum(each.memory_mib for each in agents)
+    of_gpus = [each for each in node_agents(addons, gpu=True) if each not in agents]
+    return [SystemWorkload("node-agents", cpu, memory, kind="DaemonSet"), *of_gpus]
 
 
 @dataclass
@@ -63,7 +71,7 @@ class AddonManager:
     def _manifests(self, snapshot: Snapshot) -> list[Json]:
         machines = [machine(node.metadata.labels.get(INSTANCE_TYPE_LABEL, "")) for node in snapshot.nodes]
         cores = sum(each.vcpus for each in machines if each)
-        loads = [*node_agents(self.addons, gpu=True), *system_workloads(self.addons, len(machines), cores)]
+        loads = [*_node_agents(self.addons), *system_workloads(self.addons, len(machines), cores)]
         due = [load for load in loads if self.late.get(load.name, 0) <= time.monotonic()]
         own = [manifests.system_workload(load, self.metrics_version) for load in due]
         if self.addons.filestore:

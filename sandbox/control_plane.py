@@ -114,6 +114,10 @@ class ControlPlane:
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
+            # A lone member needs few ticks, and each wakes it.
+            "--heartbeat-interval=500",
+            "--election-timeout=2500",
+            "--backend-batch-interval=5s",
         )
         self._spawn(
             "kube-apiserver",

@@ -1,11 +1,12 @@
 import inspect
+import os
 
 from sandbox.dead_end import dead_end
 
 
 def pytest_configure():
-    """Before any test, so that no process of theirs can ask the real metadata address."""
-    dead_end()
+    dead_end()  # Before any test, so that no process of theirs can ask the real metadata address.
+    os.environ.setdefault("GOMAXPROCS", "1")  # The workers fill the cores, so more threads would only spin.
 
 
 def pytest_collection_modifyitems(items):

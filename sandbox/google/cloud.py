@@ -125,6 +125,9 @@ class Google:
         self.operations.wait_for_all()
         for path in list(self.clusters):
             self.delete_cluster(path)
+        while len(self._idle_planes) > 1:  # A second is seldom needed, and costs more to keep than to start.
+            self._planes.remove(spare := self._idle_planes.pop())
+            spare.stop()
         self.container.ssd_quota_gb = float("inf")
         kept = (self.iam.services, self.iam.accounts, self.iam.grants, self.compute.resources, self.compute.not_offered)
         records = (self.log, self.troubles, self.server.calls, self.server.failures, self.operations.failures)

@@ -89,6 +89,18 @@ def test_no_process_outlives_the_sandbox(tmp_path, ending):
     assert status() == before
 
 
+def test_an_emptied_project_keeps_one_control_plane_running(sandbox, google):
+    def api_servers():
+        return sum("/kube-apiserver --" in line and "/bin/sh" not in line for line in processes_using(sandbox.folder))
+
+    for name in ("first", "second"):
+        their_cluster(google, name=name)
+    assert api_servers() == 2
+    google.reset()
+    assert api_servers() == 1
+    their_cluster(google, their_pool("main-pool", 1, 1)).wait_until_steady()
+
+
 def test_the_add_on_manager_keeps_an_added_selector_and_reverts_an_added_toleration(google):
     cluster = their_cluster(google, their_pool("main-pool", 1, 1))
     edit = {

@@ -53,8 +53,8 @@ def check(
 def _check_one(path: Path, resolved: bool) -> tuple[int, dict[str, Any], list[str]]:
     from ..planning.stack import plan_stack
     from ..planning.summary import summary_json, summary_lines
-    from ..settings.pulumi_yaml import to_yaml
     from ..settings.stack_file import read_stack_file
+    from ..yaml_writer import to_yaml
 
     try:
         stack = read_stack_file(path)

@@ -4,10 +4,9 @@ import json
 import shlex
 from typing import Any
 
-import yaml
-
 from ..errors import InputError
 from ..text import plain
+from ..yaml_writer import to_yaml
 from .placement import Placement
 
 _TEMPLATES = {
@@ -19,7 +18,7 @@ _TEMPLATES = {
 def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
     """The placement as YAML for a pod's spec, or for Helm values under some dotted keys."""
     by_node = {"affinity": placement.affinity} if by_affinity else {"nodeSelector": placement.node_selector}
-    return yaml.safe_dump(_nested(under, {**by_node, "tolerations": placement.tolerations}), sort_keys=False)
+    return to_yaml(_nested(under, {**by_node, "tolerations": placement.tolerations}), compact=False)
 
 
 def as_patch(placement: Placement, workload: str) -> str:
@@ -47,7 +46,7 @@ def as_resource_flavor(placement: Placement, name: str) -> str:
         "metadata": {"name": name},
         "spec": {"nodeLabels": placement.node_selector, "tolerations": placement.tolerations},
     }
-    return yaml.safe_dump(flavor, sort_keys=False)
+    return to_yaml(flavor, compact=False)
 
 
 def _nested(path: str, value: Any) -> Any:

@@ -13,9 +13,9 @@ from ..pool.model import Pool
 from ..pool.node import node_taints, taints_against_system_pods
 from ..pool.provider import from_provider
 from ..settings.models import ClusterSettings
-from ..settings.pulumi_yaml import to_yaml
 from ..settings.validation import validate
 from ..text import did_you_mean, plain
+from ..yaml_writer import to_yaml
 from .adopted_settings import settings_for
 
 DESCRIBE_COMMAND = "gcloud container clusters describe NAME --location LOCATION --format json"

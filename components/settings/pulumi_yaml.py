@@ -72,20 +72,6 @@ def from_yaml(text: str, file: str) -> Written:
     return _construct(root, file) if root else Written(None, f"{file}:1")
 
 
-def to_yaml(data: Any) -> str:
-    """Plain data as YAML that Pulumi reads back as it was."""
-
-    class Dumper(yaml.SafeDumper):
-        def ignore_aliases(self, data: Any) -> bool:
-            return True
-
-    def text(dumper: Dumper, value: str) -> yaml.Node:
-        return dumper.represent_scalar(f"{_STANDARD}str", value, None if scalar(value) == value else "'")
-
-    Dumper.add_representer(str, text)
-    return yaml.dump(data, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=120)
-
-
 def scalar(text: str) -> Any:
     """What a value without quotes means."""
     if text in _CONSTANTS:

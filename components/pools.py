@@ -20,6 +20,7 @@ from .planning.plan import PoolSet
 from .planning.pool_inputs import PoolPlan, Takeover
 from .planning.stack import checked_plan
 from .pool.cluster import ClusterFacts
+from .pool.credentials import with_secrets
 from .pool_safety import PoolSafety, access_to, deletable_cluster_behind
 from .resources import WarmHours
 from .settings.dicts import SystemPoolArgsDict, WorkloadPoolArgsDict
@@ -160,7 +161,8 @@ class WorkloadPool(_Pool):
         pool, planned = self._context, self._context.first
         self.placement = Placement.of(planned.spec)
         if planned.warm:
-            props = {"pool": planned.spec.name, **planned.warm.inputs(), "placement": self.placement.manifest()}
+            placement = pool.final.apply(lambda plan: Placement.of(plan.spec).manifest())
+            props = {"pool": planned.spec.name, **planned.warm.inputs(), "placement": placement}
             WarmHours(name, props | pool.safety.connection(), pool.on_the_cluster(self, [self.node_pool]))
 
 
@@ -210,6 +212,6 @@ def _on_its_own(
 
 
 def _with_account(plan: PoolPlan, account: pulumi.Input[str | None]) -> dict[str, Any]:
-    """The pool's inputs with the node account. An adopted pool keeps its own."""
+    """The pool's inputs with the node account. An adopted pool keeps its own, and its credentials stay secret."""
     config = {"serviceAccount": account, **plan.inputs["nodeConfig"]}
-    return plan.inputs if plan.takeover else {**plan.inputs, "nodeConfig": config}
+    return with_secrets(plan.inputs, pulumi.Output.secret) if plan.takeover else {**plan.inputs, "nodeConfig": config}

@@ -116,6 +116,7 @@ _NODE_CONFIG: Json = {
     "shieldedInstanceConfig": {"enableIntegrityMonitoring": True},
     "windowsNodeConfig": {},
 }
+_GVISOR_LABEL = "sandbox.gke.io/runtime"
 _MODELS = {"standard": "on-demand"}
 
 
@@ -192,6 +193,10 @@ def new_pool(asked: Json, cluster: Json, others: list[Json]) -> Json:
     )
     pool["version"] = full_version(asked.get("version") or cluster["currentMasterVersion"])
     pool["config"] = _node_config(asked.get("config") or {}, cluster)
+    if pool["config"].get("flexStart") or pool.get("queuedProvisioning", {}).get("enabled"):
+        pool["upgradeSettings"] = {"strategy": "SHORT_LIVED"}
+    if pool["config"].get("flexStart"):  # No recorded reply shows this, but a pool must survive it.
+        pool["config"].setdefault("maxRunDuration", "604800s")
     if (scaling := pool.get("autoscaling", {})).get("enabled"):
         scaling.setdefault("locationPolicy", "BALANCED" if provisioning_of(pool["config"]) == "standard" else "ANY")
     taints_gpus = any(not other["config"].get("accelerators") for other in others)
@@ -201,6 +206,14 @@ def new_pool(asked: Json, cluster: Json, others: list[Json]) -> Json:
             raise GoogleError(400, f"Found more than one taint with key {taint['key']} and effect {taint['effect']}.")
     check_pool(pool, cluster)
     return with_own_taints(pool, taints_gpus=taints_gpus)
+
+
+def with_own_labels(config: Json, asked: Json) -> Json:
+    """The node config with the labels that were asked for, and the one that GKE adds for gVisor."""
+    if _GVISOR_LABEL in asked:
+        raise GoogleError(400, f'Node labels with key "{_GVISOR_LABEL}" are managed by GKE and must not be specified.')
+    own = {_GVISOR_LABEL: "gvisor"} if config.get("sandboxConfig", {}).get("type") == "GVISOR" else {}
+    return {**config, "labels": asked | own} if own else config
 
 
 def with_own_taints(pool: Json, *, taints_gpus: bool) -> Json:
@@ -249,6 +262,7 @@ def _node_config(asked: Json, cluster: Json) -> Json:
     for accelerator in config.get("accelerators", ()):
         accelerator.setdefault("gpuDriverInstallationConfig", {"gpuDriverVersion": "DEFAULT"})
         labels["goog-gke-accelerator-type"] = accelerator["acceleratorType"]
+    config = with_own_labels(config, config.get("labels", {}))
     return config | {"resourceLabels": config.get("resourceLabels", {}) | labels}
 
 

@@ -9,6 +9,9 @@ from components.pool.live import from_description
 ZONES = ["us-central1-a", "us-central1-b", "us-central1-c"]
 SCOPE = "https://www.googleapis.com/auth/"
 
+PASSWORD = "made-up-password"
+REGISTRY = {"server": "r.io", "hosts": [{"host": "m.io", "header": [{"key": "Authorization", "value": [PASSWORD]}]}]}
+
 
 def described_pool(name, **fields):
     """As gcloud makes one, with `fields` merged in."""
@@ -49,9 +52,9 @@ def described_cluster(*pools, name="prod", location=ZONES[0], **fields):
     }
 
 
-def facts_of(*pools):
+def facts_of(*pools, **fields):
     """What a lookup of a zonal cluster with these pools gives."""
-    return ClusterFacts.from_provider({"location": ZONES[0], "nodePools": [*map(from_description, pools)]})
+    return ClusterFacts.from_provider({"location": ZONES[0], "nodePools": [*map(from_description, pools)], **fields})
 
 
 def _taint(key, value, effect):

@@ -8,6 +8,7 @@ from ..gke.hardware import built_in_local_ssds, default_disk_type
 from ..gke.labels import POOL_LABEL
 from ..gke.provider_fields import field_at, merged, nested
 from ..pool import leaves
+from ..pool.credentials import may_hold_a_credential
 from ..pool.features import FEATURES
 from ..pool.features.accelerators import built_in_gpu
 from ..pool.leaves import Leaves, are_alike, is_default, is_within, leaves_of
@@ -15,9 +16,13 @@ from ..pool.model import DEFAULT_DISK_GB, ZONES_IN_A_REGION, Gpu, Image, Pool, P
 from ..pool.node import gke_taints
 from ..pool.ownership import owner
 from ..pool.provider import from_provider, to_provider
+from ..pool.reported import without_gkes_choices
 from ..settings.models import AnyPool, PoolSettings
 from ..settings.validation import validate
 from .overrides import checked_overrides
+
+CIPHERTEXT_KEY = "secure"
+"""Pulumi decrypts a mapping that has only this key, however it is quoted. Any edit could leave a label alone so."""
 
 _POLICY = "autoscaling.locationPolicy"
 
@@ -40,13 +45,15 @@ def declared_fields(settings: AnyPool, live: Pool | None) -> Leaves:
         "nodeLocations": settings.zones,
         "nodeConfig": {"diskSizeGb": settings.disk_size_gb, "diskType": settings.disk_type},
     }
-    return leaves_of(merged(merged(to_provider(pool), only_if_set), checked_overrides("pool", settings.overrides)[0]))
+    fields = merged(merged(to_provider(pool), only_if_set), checked_overrides("pool", settings.overrides)[0])
+    return without_gkes_choices(leaves_of(fields))
 
 
 def settings_for(live: Mapping[str, Any], cluster_zones: Sequence[str] = ()) -> tuple[dict[str, Any], PoolSettings]:
     """The settings that describe a pool as it is, as a person would write them and validated.
 
-    What they cannot say, such as a label that GKE reserves, is left out. A take-over carries that over as it is.
+    They leave out what they cannot say, such as a label that GKE reserves, and whatever may hold a credential.
+    A take-over carries those over as they are.
     """
     pool = from_provider(live)
     every = _by_setting(live, pool, cluster_zones)
@@ -60,9 +67,10 @@ def settings_for(live: Mapping[str, Any], cluster_zones: Sequence[str] = ()) -> 
     said = declared_fields(settings, pool)
     rest = {
         path: value
-        for path, value in leaves_of(live).items()
+        for path, value in without_gkes_choices(leaves_of(live)).items()
         if not (is_within(path, (*leaves.NEVER_WRITTEN, *leaves.BETA_ONLY)) or owner("pool", path))
         and not (is_default(path, value) or (path in said and are_alike(path, said[path], value)))
+        and not may_hold_a_credential(path, value)
         and not (path == _POLICY and value == ("ANY" if pool.spot else "BALANCED"))
     }
     if rest:
@@ -96,9 +104,9 @@ def _by_setting(live: Mapping[str, Any], pool: Pool, cluster_zones: Sequence[str
         "diskType": pool.disk_type if pool.disk_type != default_disk_type(pool.machine_type) else None,
         "localSsds": attached_ssds if field_at(live, "nodeConfig.ephemeralStorageLocalSsdConfig") else None,
         "nodeServiceAccount": pool.service_account if pool.service_account != "default" else None,
-        "labels": {key: value for key, value in pool.labels.items() if key != POOL_LABEL},
+        "labels": {key: value for key, value in pool.labels.items() if key not in (POOL_LABEL, CIPHERTEXT_KEY)},
         "taints": [str(taint) for taint in pool.taints if taint not in gke_taints(pool)],
-        "resourceLabels": dict(pool.resource_labels),
+        "resourceLabels": {key: value for key, value in pool.resource_labels.items() if key != CIPHERTEXT_KEY},
     }
 
 

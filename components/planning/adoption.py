@@ -15,11 +15,13 @@ from ..gke.provider_fields import field_at, nested
 from ..gke.replacement import Effect, effect
 from ..pool import leaves
 from ..pool.cluster import ClusterFacts
+from ..pool.credentials import may_hold_a_credential
 from ..pool.features.machine import MACHINE_TYPE
 from ..pool.leaves import LABELS, RESOURCE_LABELS, TAINTS, Leaves, are_alike, is_within, leaves_of
 from ..pool.model import Pool
 from ..pool.ownership import setting_for
 from ..pool.provider import from_provider
+from ..pool.reported import incomplete_blocks, without_gkes_choices
 from ..settings.models import AnyPool
 from ..settings.problems import KeyPath, Problem
 from ..text import counted, did_you_mean
@@ -44,7 +46,7 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         place = {"name": gke_name, "nodeLocations": list(cluster.zones)}
         return PoolPlan(_as_pool(place | inputs, settings), inputs, takeover=Takeover(gke_name))
 
-    today, current = cluster.pools[gke_name], leaves_of(live)
+    today, current = cluster.pools[gke_name], without_gkes_choices(leaves_of(live))
     as_written, as_it_is = settings_for(live)
     baseline, declared = declared_fields(as_it_is, today), declared_fields(settings, today)
     for path in (LABELS, RESOURCE_LABELS):  # With those that no setting can say.
@@ -55,7 +57,7 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
     last_taint_goes = changes.get(TAINTS, ...) is None and today.taints != (_LAST_TAINT,)
 
     pool = _as_pool(nested(_after(current, changes)), settings)
-    sent = _after({path: value for path, value in current.items() if _is_sent(path, declared)}, changes)
+    sent = _after({path: value for path, value in current.items() if _is_sent(path, value, declared)}, changes)
     sent[TAINTS] = [_api_form(_LAST_TAINT)] if last_taint_goes else declared.get(TAINTS)
     own_labels = {key: value for key, value in declared[RESOURCE_LABELS].items() if not key.startswith("goog-gke")}
     sent[RESOURCE_LABELS] = own_labels or None
@@ -63,6 +65,7 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         gke_name,
         today,
         keeps_taints=TAINTS not in changes,
+        ignored=incomplete_blocks(leaves_of(live) | declared),
         refusals=tuple(dict.fromkeys(_first_refusals(today, changes, baseline, as_written))),
         problems=tuple(dict.fromkeys(_replacements(gke_name, changes, current, as_written))),
         warnings=tuple(_warnings(settings, today, last_taint_goes)),
@@ -102,8 +105,8 @@ def _changes(baseline: Leaves, declared: Leaves, current: Leaves) -> Iterator[tu
             yield path, value
 
 
-def _is_sent(path: str, declared: Leaves) -> bool:
-    return path in declared or not is_within(path, leaves.LEFT_TO_GKE)
+def _is_sent(path: str, value: Any, declared: Leaves) -> bool:
+    return path in declared or not is_within(path, leaves.LEFT_TO_GKE) or may_hold_a_credential(path, value)
 
 
 def _after(fields: Leaves, changes: Mapping[str, Any]) -> Leaves:
@@ -165,7 +168,7 @@ def _how_to_write(path: str, as_written: Mapping[str, Any], live_value: Any) -> 
         size = ", ".join(f"{key}: {as_written[key]}" for key in _SIZE_SETTINGS if key in as_written)
         return ("maxNodes",), f"Write {size} as its only limits"
     if setting is None or field_at(as_written, f"overrides.{path}") is not None:
-        where, value = f"overrides.{path}", live_value
+        where, value = f"overrides.{path}", None if may_hold_a_credential(path, live_value) else live_value
     else:
         where, value = setting, field_at(as_written, setting)
     keys = tuple(where.split("."))

@@ -1,14 +1,17 @@
-"""Node auto-provisioning and its limits: what we send, and what GKE would reject."""
+"""Node auto-provisioning and its limits: what we send, what GKE would reject, and how a pool keeps its pods."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..gke.hardware import accelerator_types
+from ..gke.labels import POOL_LABEL
+from ..pool.cluster import ClusterFacts
 from ..pool.limits import CPU, MEMORY, ClusterLimits
 from ..pool.model import Pool
-from ..settings.models import ClusterSettings
+from ..settings.models import ClusterSettings, PoolSettings
 from ..settings.problems import KeyPath, Problem
 from ..text import did_you_mean
+from .placement import NO_AUTO_PROVISIONING_LABEL
 from .pool_inputs import NODE_SCOPES, SHIELDED
 
 _UNITS = {CPU: "vCPUs", MEMORY: "GB"}
@@ -27,6 +30,31 @@ def auto_provisioning_inputs(settings: ClusterSettings, by_overrides: bool) -> d
         # GKE's own defaults are the Compute Engine account and no secure boot.
         "autoProvisioningDefaults": {"oauthScopes": NODE_SCOPES, "shieldedInstanceConfig": SHIELDED},
     }
+
+
+def kept_from_auto_provisioning(pool: PoolSettings, cluster: ClusterFacts) -> PoolSettings:
+    """The pool's settings, with the label that keeps its pods off auto-provisioned pools where it needs that."""
+    if not _lacks_the_label(pool, cluster):
+        return pool
+    return pool.model_copy(update={"labels": {**pool.labels, NO_AUTO_PROVISIONING_LABEL: "true"}})
+
+
+def placement_warnings(pool: PoolSettings, cluster: ClusterFacts) -> Iterator[Problem]:
+    """Warns where only the lookup of the cluster tells of auto-provisioning, too late for a placement."""
+    if cluster.pools and _lacks_the_label(pool, cluster):
+        yield Problem(
+            ("labels",),
+            "the cluster has auto-provisioning, which can make other pools for this one's pods, past maxNodes. "
+            "A placement is often worked out with no lookup of the cluster, so add "
+            f'{NO_AUTO_PROVISIONING_LABEL}: "true" here, and give your pods the new placement.',
+        )
+
+
+def _lacks_the_label(pool: PoolSettings, cluster: ClusterFacts) -> bool:
+    """To select and tolerate one key asks GKE for new pools with that label and taint. Our default taint does so."""
+    by_default = pool.taints is None and not pool.adopt
+    has_our_taint = by_default or any(taint.key == POOL_LABEL and taint.repels for taint in pool.taints or ())
+    return cluster.limits is not None and has_our_taint and NO_AUTO_PROVISIONING_LABEL not in pool.labels
 
 
 def limits_path(settings: ClusterSettings) -> KeyPath:

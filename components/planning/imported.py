@@ -6,21 +6,25 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import InputError
-from ..gke.labels import SYSTEM_POOL, is_named_like_a_system_pool, is_zone
+from ..gke.labels import GPU_TAINT, POOL_LABEL, SYSTEM_POOL, is_named_like_a_system_pool, is_zone
 from ..gke.provider_fields import field_at
+from ..pool.credentials import credential_fields
 from ..pool.live import from_description
 from ..pool.model import Pool
-from ..pool.node import node_taints, taints_against_system_pods
+from ..pool.node import keeps_system_pods_off, node_taints, taints_against_system_pods
 from ..pool.provider import from_provider
-from ..settings.models import ClusterSettings
+from ..settings.models import ClusterSettings, SystemPoolSettings
 from ..settings.validation import validate
 from ..text import did_you_mean, plain
 from ..yaml_writer import to_yaml
-from .adopted_settings import settings_for
+from .adopted_settings import CIPHERTEXT_KEY, settings_for
+from .placement import NO_AUTO_PROVISIONING_LABEL
+from .plan import PoolSet, assumed_facts
 
 DESCRIBE_COMMAND = "gcloud container clusters describe NAME --location LOCATION --format json"
 
 _PROJECT = re.compile(r"projects/([-a-z0-9.:]+)/")
+_POOL_DEFAULTS = "gke-zero:poolDefaults"
 _LONGEST_KEY = 32
 
 
@@ -31,6 +35,12 @@ class Imported:
 
     def __str__(self) -> str:
         return "".join(f"# {plain(note)}\n" for note in self.notes) + to_yaml({"config": self.config})
+
+
+@dataclass(frozen=True)
+class _TheirPool:
+    pool: Pool
+    settings: dict[str, Any]
 
 
 def choose_cluster(entries: Sequence[Mapping[str, Any]], wanted: str | None, source: str) -> Mapping[str, Any]:
@@ -60,7 +70,8 @@ def import_cluster(cluster: Mapping[str, Any], source: str) -> Imported:
         raise InputError(
             f"{source} is not a whole cluster: {plain(problem)[:200]}. Write it with: {DESCRIBE_COMMAND}"
         ) from None
-    settings = {key.removeprefix("gke-zero:"): value for key, value in imported.config.items() if key != "gcp:project"}
+    keys = (key for key in imported.config if key not in ("gcp:project", _POOL_DEFAULTS))
+    settings = {key.removeprefix("gke-zero:"): imported.config[key] for key in keys}
     if problems := validate(ClusterSettings, settings)[1]:
         raise InputError(f"{source} is not a cluster as GKE describes one: {problems[0]}")
     return imported
@@ -69,44 +80,66 @@ def import_cluster(cluster: Mapping[str, Any], source: str) -> Imported:
 def _imported(cluster: Mapping[str, Any]) -> Imported:
     location, notes = str(cluster.get("location") or cluster["zone"]), []
     zones = cluster.get("locations") or ([location] if is_zone(location) else [])
-    pools: dict[str, Any] = {}
-    theirs: list[Pool] = []
-    names = {described["name"] for described in cluster["nodePools"]}
-    for described in cluster["nodePools"]:
+    theirs: list[_TheirPool] = []
+    every: list[Pool] = []
+    # GKE leaves out an empty list.
+    descriptions = cluster.get("nodePools", []) if "currentMasterVersion" in cluster else cluster["nodePools"]
+    for described in descriptions:
         live = {"nodeLocations": zones, **from_description(described)}
         pool = from_provider(live)
+        every.append(pool)
         if field_at(described, "autoscaling.autoprovisioned"):
             notes.append(f"Skipped {pool.gke_name}: auto-provisioning made it, and deletes it.")
         elif pool.is_made_by_us:
             notes.append(f"Skipped {pool.gke_name}: a gke-zero stack made it, and manages it.")
         else:
-            key = next(each for each in _keys(pool, names) if each not in pools)
-            pools[key] = settings_for(live, zones)[0]
-            theirs.append(pool)
+            theirs.append(_TheirPool(pool, settings_for(live, zones)[0]))
+            notes += _left_out(pool, live)
+            if pool.gpu and GPU_TAINT not in pool.taints:
+                notes.append(f"{pool.gke_name} lacks the taint {GPU_TAINT}, so pods with no GPU can hold its nodes.")
             if described.get("status") in ("ERROR", "RUNNING_WITH_ERROR"):
                 notes.append(f"{pool.gke_name} is in {described['status']}, so GKE may refuse to label it.")
 
-    system = _likely_system_pool(theirs)
-    notes.append(
-        f"{system.gke_name} looks like the system pool. `up` pins GKE's own pods to it, which restarts them once."
-        if system
-        else "No pool suits GKE's own pods, so `up` adds a small one for them."
-    )
-    if system and (system.spot or not system.min_nodes):
-        notes.append("It can lose all its nodes. To add a small pool instead, remove existing.systemPool.")
+    system = _likely_system_pool(theirs, every, location, calico=field_at(cluster, "networkPolicy.enabled") is True)
+    notes += _system_pool_notes(system.pool if system else None)
     project = _PROJECT.search(str(cluster.get("selfLink") or field_at(cluster, "networkConfig.network")))
     if not project:
         notes.append("Set gcp:project, which the description lacks.")
-    existing = {"cluster": cluster["name"], **({"systemPool": system.gke_name} if system else {})}
-    config = {
+    config: dict[str, Any] = {
         **({"gcp:project": project[1]} if project else {}),
         "gke-zero:location": location,
-        "gke-zero:existing": existing,
+        "gke-zero:existing": {"cluster": cluster["name"]},
+        **({"gke-zero:systemPool": system.settings} if system else {}),
     }
     if field_at(cluster, "autopilot.clusterPolicyConfig.noSystemMutation"):
         notes.append("The cluster's policy forbids changes to system namespaces, so pins and budgets are off.")
         config["gke-zero:systemWorkloads"] = {"pin": False, "budget": False}
+    if field_at(cluster, "autoscaling.enableNodeAutoprovisioning"):
+        notes.append("The cluster has auto-provisioning. The label in poolDefaults keeps a new pool's pods on it.")
+        config[_POOL_DEFAULTS] = {"labels": {NO_AUTO_PROVISIONING_LABEL: "true"}}
+    names = {described["name"] for described in descriptions}
+    pools: dict[str, Any] = {}
+    for each in theirs:
+        if each is not system:
+            pools[next(key for key in _keys(each.pool, names) if key not in pools)] = each.settings
     return Imported(config | {"gke-zero:pools": pools}, notes)
+
+
+def _left_out(pool: Pool, live: Mapping[str, Any]) -> Iterator[str]:
+    left_out = f"Left out of {pool.gke_name}, and kept on the pool"
+    if fields := credential_fields(live):
+        yield f"{left_out}: {' and '.join(fields)}, which may hold credentials."
+    if CIPHERTEXT_KEY in pool.labels or CIPHERTEXT_KEY in pool.resource_labels:
+        yield f"{left_out}: the label {CIPHERTEXT_KEY}, a key that Pulumi reserves."
+
+
+def _system_pool_notes(pool: Pool | None) -> Iterator[str]:
+    if pool is None:
+        yield "No pool suits GKE's own pods and is sure to have a node, so `up` adds a small one."
+        return
+    yield f"{pool.gke_name} looks like the system pool. `up` pins GKE's own pods to it, which restarts them once."
+    if pool.spot or not pool.min_nodes:
+        yield "It can lose all its nodes. To add a small pool instead, move it from systemPool to an entry of pools."
 
 
 def _keys(pool: Pool, gke_names: set[str]) -> Iterator[str]:
@@ -120,10 +153,35 @@ def _keys(pool: Pool, gke_names: set[str]) -> Iterator[str]:
     yield from (key for end in ("pool", *range(2, 10_000)) if (key := f"{stem}-{end}") not in gke_names)
 
 
-def _likely_system_pool(pools: Sequence[Pool]) -> Pool | None:
-    def merit(pool: Pool) -> tuple[object, ...]:
-        is_named_so = is_named_like_a_system_pool(str(pool.gke_name))
-        return not pool.spot, pool.min_nodes > 0, pool.max_pods > 16, is_named_so, pool.min_nodes
+def _likely_system_pool(
+    pools: Sequence[_TheirPool], every: Sequence[Pool], location: str, *, calico: bool
+) -> _TheirPool | None:
+    """The best of the pools that a stack would accept as its `systemPool`. `every` has the skipped pools too."""
 
-    suitable = (pool for pool in pools if pool.max_nodes and not taints_against_system_pods(node_taints(pool)))
-    return max(suitable, key=merit, default=None)
+    def merit(each: _TheirPool) -> tuple[object, ...]:
+        pool = each.pool
+        was_before = pool.labels.get(POOL_LABEL) == SYSTEM_POOL
+        is_named_so = is_named_like_a_system_pool(str(pool.gke_name))
+        return was_before, pool.min_nodes > 0, pool.max_pods > 16, is_named_so, pool.min_nodes
+
+    def is_accepted(each: _TheirPool) -> bool:
+        settings, problems = validate(SystemPoolSettings, each.settings)
+        if settings is None or problems:
+            return False
+        plan = PoolSet(location, assumed_facts(location))
+        plan.add_system_pool(settings, (), ())
+        return not plan.problems
+
+    def has_a_node(pool: Pool) -> bool:
+        """A description gives no pool's present size. But kube-dns keeps a node in the only pool open to it."""
+        return pool.min_nodes > 0 or hosts == [pool]
+
+    hosts = [pool for pool in every if pool.max_nodes and not keeps_system_pods_off(node_taints(pool))]
+    untainted = [
+        each
+        for each in pools
+        if each.pool in hosts and not taints_against_system_pods(node_taints(each.pool), calico=calico)
+    ]
+    steadiest = [each for each in untainted if not each.pool.spot] or untainted
+    ranked = sorted(steadiest, key=merit, reverse=True)
+    return next((each for each in ranked if has_a_node(each.pool) and is_accepted(each)), None)

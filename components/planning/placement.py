@@ -8,6 +8,9 @@ from ..gke.labels import COMPUTE_CLASS_LABEL, OS_LABEL, POOL_LABEL, TPU_LABEL, T
 from ..pool.model import Pool
 from ..pool.node import node_of, node_taints
 
+NO_AUTO_PROVISIONING_LABEL = "gke-zero/no-auto-provisioning"
+"""GKE auto-provisions no pool for a pod that selects a label of the user's, and has no toleration to match it."""
+
 
 @dataclass(frozen=True)
 class Placement(Mapping[str, Any]):
@@ -21,7 +24,7 @@ class Placement(Mapping[str, Any]):
         # GKE may grow a class's pool only for a pod that names the class. Outside a class, it admits a pod that asks
         # for TPUs only if it selects both of their labels.
         required = (COMPUTE_CLASS_LABEL,) if pool.compute_class else (TPU_LABEL, TPU_TOPOLOGY_LABEL)
-        selected = (POOL_LABEL, *required, *([OS_LABEL] if pool.windows else []))
+        selected = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, *required, *([OS_LABEL] if pool.windows else []))
         labels = {**node_of(pool, "").labels, POOL_LABEL: pool.name}
         return cls({key: labels[key] for key in selected if key in labels}, _tolerations([pool]))
 

@@ -19,7 +19,13 @@ from ..text import dollars
 from .adopted_settings import settings_for
 from .adoption import adoption_problems, namesake_warnings, plan_adopted_pool
 from .alerts import alert_problems, alert_warnings
-from .auto_provisioning import limit_problems, limit_warnings, limits_path
+from .auto_provisioning import (
+    kept_from_auto_provisioning,
+    limit_problems,
+    limit_warnings,
+    limits_path,
+    placement_warnings,
+)
 from .classes import (
     ClassPlan,
     class_warnings,
@@ -55,6 +61,8 @@ class PoolSet:
     def add_workload_pool(self, name: str, pool: PoolSettings, path: KeyPath, class_name: str | None = None) -> None:
         self.problems += under(path, joining_problems(pool, class_name))
         pool = in_class(pool, class_name)
+        self.warnings += under(path, placement_warnings(pool, self.cluster))
+        pool = kept_from_auto_provisioning(pool, self.cluster)
         if pool.adopt:
             self._adopt(name, pool, path)
         else:

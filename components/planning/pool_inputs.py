@@ -13,7 +13,7 @@ from ..pool.features import FEATURES
 from ..pool.features.accelerators import TPU_TOPOLOGY
 from ..pool.features.machine import EPHEMERAL_SSDS, MACHINE_TYPE
 from ..pool.leaves import TAINTS
-from ..pool.model import ZONES_IN_A_REGION, Pool
+from ..pool.model import ZONES_IN_A_REGION, Pool, Provisioning
 from ..pool.node import gke_taints
 from ..pool.provider import from_provider, to_provider
 from ..pool.warm import Window
@@ -23,6 +23,7 @@ from .overrides import checked_overrides, without_outputs
 
 NODE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
+_RUN_DURATION = "nodeConfig.maxRunDuration"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Takeover:
     gke_name: str
     today: Pool | None = None  # None until the cluster has been looked up.
     keeps_taints: bool = True
+    ignored: tuple[str, ...] = ()  # Blocks of the live pool that the provider cannot be sent.
     refusals: tuple[Problem, ...] = ()  # These hold only until the pool is ours.
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
@@ -55,12 +57,16 @@ class PoolPlan:
 
     @property
     def ignore_changes(self) -> tuple[str, ...]:
-        """Fields that GKE fills in from the machine type, where any difference would replace the pool."""
+        """Fields that GKE fills in, where any difference would replace the pool."""
         if self.takeover:  # The provider forgets an imported pool's taints, and would write them again.
-            return (TAINTS,) if self.takeover.keeps_taints else ()
+            return (*([TAINTS] if self.takeover.keeps_taints else []), *self.takeover.ignored)
         machine_type = self.spec.machine_type
         unasked = machine(machine_type) is None and not self.spec.all_ssds
-        return (EPHEMERAL_SSDS,) if unasked or hardware.comes_with_local_ssds(machine_type) else ()
+        is_short_lived = self.spec.queued or self.spec.provisioning is Provisioning.FLEX_START
+        return (
+            *([EPHEMERAL_SSDS] if unasked or hardware.comes_with_local_ssds(machine_type) else []),
+            *([_RUN_DURATION] if is_short_lived and field_at(self.inputs, _RUN_DURATION) is None else []),
+        )
 
     @property
     def replace_on_changes(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 from ..api import Json
-from ..gke_defaults import check_pool, filled, full_version, with_own_taints
+from ..gke_defaults import check_pool, filled, full_version, with_own_labels, with_own_taints
 from . import schema
 
 # Where a `desired...` field goes, if not to the field of that name on the cluster or its networkConfig.
@@ -55,6 +55,8 @@ def updated_pool(before: Json, update: Json, cluster: Json) -> tuple[Json, bool]
             pool["networkConfig"] = filled(value, pool["networkConfig"])
         else:
             pool[_OF_THE_POOL.get(key, key)] = full_version(value) if key == "nodeVersion" else value
+    if "labels" in update:
+        config |= with_own_labels(config, config["labels"])
     if disk := update.get("bootDisk"):
         config["diskType"] = disk.get("diskType") or config["diskType"]
         config["diskSizeGb"] = int(disk.get("sizeGb") or config["diskSizeGb"])

@@ -7,7 +7,7 @@ import yaml
 
 from sandbox import manifests
 from sandbox.processes import wait_until
-from tests.their_pools import described_pool, random_pools
+from tests.their_pools import PASSWORD, REGISTRY, described_pool, random_pools
 
 from .helpers import (
     assert_no_lasting_diff,
@@ -23,6 +23,16 @@ from .promise import assert_as_it_began
 MAIN = described_pool("main-pool", initialNodeCount=1, autoscaling={"minNodeCount": 1})
 DB = described_pool("db-pool", initialNodeCount=1, config={"machineType": "n2-highmem-4", "tags": ["db"]})
 
+_LOOK_LIKE_OTHER_TYPES = {"a": "y", "b": "12e4567", "c": "089", "d": "2024-1-1", "e": "1.10", "010": "x"}
+_GVISOR = {"sandboxConfig": {"type": "GVISOR"}, "labels": {"sandbox.gke.io/runtime": "gvisor"}}
+AWKWARD = [
+    described_pool("texts", config={"labels": _LOOK_LIKE_OTHER_TYPES, "tags": ["on", "y"]}),
+    described_pool("pci", config={"labels": {"secure": "high"}, "resourceLabels": {"secure": "high"}}),
+    described_pool("keys", config={"metadata": {"key": PASSWORD}, "containerdConfig": {"registryHosts": [REGISTRY]}}),
+    described_pool("flex", config={"flexStart": True}, upgradeSettings={"strategy": "SHORT_LIVED", "maxSurge": None}),
+    described_pool("gvisor", config=_GVISOR),
+]
+
 
 def gke_zero(stack, *words, check=True):
     return stack.run(sys.executable, "-m", "components.cli", *words, check=check).stdout
@@ -31,18 +41,21 @@ def gke_zero(stack, *words, check=True):
 def import_into(stack, cluster):
     """Gives the pools that `gke-zero import` wrote."""
     (stack.folder / "described.json").write_text(json.dumps(cluster.described()))
-    config = yaml.safe_load(gke_zero(stack, "import", "described.json"))["config"]
-    stack.file.write_text(yaml.safe_dump(yaml.safe_load(stack.file.read_text()) | {"config": config}))
-    return config["gke-zero:pools"]
+    printed = gke_zero(stack, "import", "described.json")
+    salt = yaml.safe_load(stack.file.read_text())["encryptionsalt"]
+    stack.file.write_text(f"encryptionsalt: {salt}\n{printed}")
+    return yaml.safe_load(printed)["config"]["gke-zero:pools"]
 
 
 def assert_takes_over_with_no_write_but_the_label(stack, google, cluster):
     before = json.loads(json.dumps(cluster.described()))
-    import_into(stack, cluster)
-    stack.configure(systemWorkloads={"pin": False, "budget": False})
+    pools = import_into(stack, cluster)
+    # Appended, so that Pulumi reads the text as `import` printed it.
+    stack.file.write_text(f"{stack.file.read_text()}  gke-zero:systemWorkloads: {{pin: false, budget: false}}\n")
     stack.up()
     for pool in before["nodePools"]:
-        pool["config"]["labels"] = {**pool["config"].get("labels", {}), "gke-zero/pool": pool["name"]}
+        label = pool["name"] if pool["name"] in pools else "system"
+        pool["config"]["labels"] = {**pool["config"].get("labels", {}), "gke-zero/pool": label}
     assert cluster.described()["nodePools"] == before["nodePools"]
     writes = sorted(call for call in google.server.calls if not call.startswith("GET"))
     assert writes == sorted(f"PUT container/{cluster.path}/nodePools/{name}" for name in cluster.pools)
@@ -61,8 +74,10 @@ def stuck_cluster(google):
 
 
 def test_pools_with_arbitrary_fields_round_trip(stack, google):
-    cluster = their_cluster(google, MAIN, *random_pools(1, 24))
+    cluster = their_cluster(google, MAIN, *AWKWARD, *random_pools(1, 20))
     assert_takes_over_with_no_write_but_the_label(stack, google, cluster)
+    assert PASSWORD not in stack.file.read_text()
+    assert PASSWORD not in stack.pulumi("stack", "export").stdout
 
 
 def test_a_stuck_pool_is_imported_tainted_and_reaches_zero(stack, google):

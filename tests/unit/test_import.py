@@ -13,6 +13,7 @@ from components.planning.imported import import_cluster
 from components.planning.stack import plan_stack_file
 from components.pool.leaves import are_alike, leaves_of
 from components.pool.live import from_description
+from components.settings.pulumi_yaml import from_yaml
 from components.system.new_taints import shut_out
 from tests.mocks import POOL, run, run_cluster
 from tests.their_pools import ZONES, described_cluster, described_pool, facts_of, random_pools
@@ -26,7 +27,16 @@ EXISTING = {"cluster": "prod", "systemPool": "main-pool"}
 
 
 def imported(*pools):
-    return import_cluster(described_cluster(*pools), "the file").config["gke-zero:pools"]
+    """The settings that `import` writes for each pool, the system pool included."""
+    config = import_cluster(described_cluster(*pools), "the file").config
+    system = config.get("gke-zero:systemPool")
+    return config["gke-zero:pools"] | ({system["adopt"]: system} if system else {})
+
+
+def stack_of(*pools, **cluster):
+    """The settings of the whole file, as Pulumi reads them."""
+    config = from_yaml(str(import_cluster(described_cluster(*pools, **cluster), "the file")), "the file").data()
+    return {key.partition(":")[2]: value for key, value in config["config"].items() if key != "gcp:project"}
 
 
 def db(pool=DB, **edits):
@@ -48,9 +58,9 @@ def test_it_prints_a_stack_file_without_defaults(gke_zero, write):
     assert yaml.safe_load(result.out)["config"] == {
         "gcp:project": "my-project",
         "gke-zero:location": ZONES[0],
-        "gke-zero:existing": EXISTING,
+        "gke-zero:existing": {"cluster": "prod"},
+        "gke-zero:systemPool": {"adopt": "main-pool", **size, "minNodes": 1, "overrides": {"nodeConfig": scopes}},
         "gke-zero:pools": {
-            "main-pool": {"adopt": "main-pool", **size, "minNodes": 1, "overrides": {"nodeConfig": scopes}},
             "db-pool": {
                 "adopt": "db-pool",
                 **size,
@@ -63,7 +73,7 @@ def test_it_prints_a_stack_file_without_defaults(gke_zero, write):
     }
     assert "Skipped nap-e2-abc: auto-provisioning made it" in result.err
     Path("Pulumi.prod.yaml").write_text(result.out)
-    assert plan_stack_file(Path("Pulumi.prod.yaml")).adopted == {"db-pool": "db-pool", "main-pool": "main-pool"}
+    assert plan_stack_file(Path("Pulumi.prod.yaml")).adopted == {"db-pool": "db-pool", "main-pool": "system"}
 
 
 def test_one_cluster_of_a_list_is_chosen_by_name(gke_zero):
@@ -98,15 +108,71 @@ def test_a_pool_gets_a_key_that_a_stack_can_have():
 @pytest.mark.parametrize("seed", range(8))
 def test_any_pool_is_taken_over_as_it_is_but_for_our_label(seed):
     pools = [MAIN, *random_pools(seed, 20)]
-    written = yaml.safe_load(str(import_cluster(described_cluster(*pools), "the file")))["config"]["gke-zero:pools"]
-    made = plan(found=facts_of(*pools), existing=EXISTING, pools=written)
+    made = plan(found=facts_of(*pools), **stack_of(*pools))
     for pool in pools:
-        planned, live = made.planned[pool["name"]], leaves_of(from_description(pool))
+        name = made.adopted[pool["name"]]
+        planned, live = made.planned[name], leaves_of(from_description(pool))
         assert (planned.takeover.refusals, planned.takeover.keeps_taints) == ((), True)
         sent = leaves_of(planned.inputs)
-        assert sent.pop("nodeConfig.labels") == {**live.get("nodeConfig.labels", {}), "gke-zero/pool": pool["name"]}
+        assert sent.pop("nodeConfig.labels") == {**live.get("nodeConfig.labels", {}), "gke-zero/pool": name}
         differing = {path for path, value in sent.items() if not are_alike(path, value, live.get(path))}
         assert differing <= {"nodeConfig.taints", "nodeConfig.resourceLabels"}  # GKE's own are left out.
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whichever_pool_is_chosen_for_the_system_pods_passes_check_and_a_first_up(seed):
+    chosen = 0
+    for pool in random_pools(seed, 30):
+        pool["initialNodeCount"] = 1
+        settings = stack_of(pool)
+        chosen += "systemPool" in settings
+        for found in (None, facts_of(pool)):
+            made = plan(found=found, **settings)
+            assert list(made.adopted) == [pool["name"]]
+            assert not made.planned[made.adopted[pool["name"]]].takeover.refusals
+    assert chosen > 5
+
+
+MANAGED = {"key": "components.gke.io/gke-managed-components", "value": "true", "effect": "NO_SCHEDULE"}
+FIXED = {"autoscaling": None, "initialNodeCount": 2}
+
+
+@pytest.mark.parametrize(
+    ("pools", "cluster", "chosen"),
+    [
+        ({"a": FIXED}, {}, "a"),
+        ({"a": {}, "b": {"config": {"taints": [TAINT]}}}, {}, "a"),  # From zero, but kube-dns has nowhere else.
+        ({"a": {}, "b": {}}, {}, None),  # Either may be empty.
+        ({"a": {}, "b": FIXED}, {}, "b"),
+        ({"a": {"config": {"spot": True}}}, {}, "a"),
+        ({"a": {}, "b": {**FIXED, "config": {"spot": True}}}, {}, None),
+        ({"a": {**FIXED, "config": {"taints": [MANAGED]}}}, {}, "a"),
+        ({"a": {**FIXED, "config": {"taints": [MANAGED]}}}, {"networkPolicy": {"enabled": True}}, None),
+        ({"main": {**FIXED, "config": {"flexStart": True}}, "b": FIXED}, {}, "b"),
+        ({"main": FIXED, "b": {**FIXED, "config": {"labels": {"gke-zero/pool": "system"}}}}, {}, "b"),
+    ],
+)
+def test_the_choice_of_a_system_pool(pools, cluster, chosen):
+    described = [described_pool(name, **fields) for name, fields in pools.items()]
+    settings = stack_of(*described, **cluster)
+    assert settings.get("systemPool", {}).get("adopt") == chosen
+    assert settings["pools"].keys() == pools.keys() - {chosen}
+    for found in (None, facts_of(*described, **cluster)):
+        assert plan(found=found, **settings).their_system_pool == chosen
+
+
+def test_a_cluster_with_no_pools_gets_a_system_pool():
+    cluster = {"name": "prod", "location": ZONES[0], "currentMasterVersion": "1.35.3-gke.1943000"}
+    assert "`up` adds a small one" in str(import_cluster(cluster, "the file"))
+
+
+def test_a_gpu_pool_that_gke_never_tainted_is_pointed_out():
+    gpus = {
+        "machineType": "n1-standard-4",
+        "accelerators": [{"acceleratorType": "nvidia-tesla-t4", "acceleratorCount": 1}],
+    }
+    notes = import_cluster(described_cluster(described_pool("first", config=gpus)), "the file").notes
+    assert notes[0].startswith("first lacks the taint nvidia.com/gpu")
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,17 @@ import shlex
 from typing import Any
 
 from ..errors import InputError
+from ..gke.labels import COMPUTE_CLASS_LABEL, POOL_LABEL, TPU_LABEL, TPU_TOPOLOGY_LABEL
 from ..text import plain
 from ..yaml_writer import to_yaml
-from .placement import Placement
+from .placement import NO_AUTO_PROVISIONING_LABEL, Placement
 
 _TEMPLATES = {
     **dict.fromkeys(("deployment", "deploy", "statefulset", "sts", "daemonset", "ds"), "spec.template.spec"),
     **dict.fromkeys(("cronjob", "cj"), "spec.jobTemplate.spec.template.spec"),
 }
+# What an earlier placement may have left in a workload's selector.
+_PLACEMENT_KEYS = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, COMPUTE_CLASS_LABEL, TPU_LABEL, TPU_TOPOLOGY_LABEL)
 
 
 def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
@@ -24,7 +27,7 @@ def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
 def as_patch(placement: Placement, workload: str) -> str:
     """A kubectl command that gives a workload the placement.
 
-    Kubernetes merges the selector into the workload's own, and replaces its tolerations.
+    Kubernetes merges the selector into the workload's own, where null removes a key, and replaces its tolerations.
     """
     kind, _, name = workload.partition("/")
     path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
@@ -33,7 +36,8 @@ def as_patch(placement: Placement, workload: str) -> str:
             f"--workload: {plain(workload)} is not a deployment, statefulset, daemonset or cronjob with its name. "
             "Write one such as deployment/web. A Job or a pod cannot be patched so: edit its manifest."
         )
-    fields = {key: value for key, value in placement.manifest().items() if value}
+    selector = {**dict.fromkeys(_PLACEMENT_KEYS), **placement.node_selector}
+    fields = {"nodeSelector": selector, **({"tolerations": placement.tolerations} if placement.tolerations else {})}
     patch = json.dumps(_nested(path, fields), separators=(",", ":"))
     return shlex.join(["kubectl", "patch", plain(workload), "--type=merge", "-p", patch])
 

@@ -75,8 +75,17 @@ def test_a_placement_in_each_form(command):
     )
     *words, patch = shlex.split(printed("--as", "patch", "--workload", "cronjob/a b;c"))
     assert words == ["kubectl", "patch", "cronjob/a b;c", "--type=merge", "-p"]
-    assert json.loads(patch)["spec"]["jobTemplate"] == {"spec": {"template": {"spec": DB}}}
+    spec = json.loads(patch)["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    selected = {key: value for key, value in spec["nodeSelector"].items() if value is not None}
+    assert spec | {"nodeSelector": selected} == DB
+    assert spec["nodeSelector"]["cloud.google.com/compute-class"] is None  # Takes it out of a class.
     assert "cloud.google.com/compute-class: inference" in command("placement", "inference").out
+
+
+@pytest.mark.parametrize("form", ["yaml", "affinity", "kueue"])
+def test_a_placement_quotes_what_kubernetes_would_read_as_a_boolean(command, form):
+    Path("Pulumi.dev.yaml").write_text(STACK.replace("maxNodes: 10", "maxNodes: 10, taints: ['gpu=y:NoSchedule']"))
+    assert "value: 'y'" in command("placement", "db", "--as", form).out
 
 
 @pytest.mark.parametrize(

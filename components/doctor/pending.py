@@ -14,6 +14,7 @@ from ..kube.snapshot import Snapshot
 from .answer import Answer
 from .claims import claim_answer, is_refused_for_a_claim
 from .cluster_name import ClusterName
+from .default_class import with_default_class
 from .inventory import Inventory
 from .report import PendingEntry
 from .waking import Waking
@@ -30,12 +31,12 @@ def pending_entries(
     waiting = [(pod, _likeness(pod)) for pod in inventory.waiting]
     models = {likeness: pod for pod, likeness in waiting}
     found = {likeness: _without_a_pool(pod, snapshot, scheduler, now) for likeness, pod in models.items()}
-    answers = {likeness: answer for likeness, answer in found.items() if answer}
+    answers = {key: with_default_class(answer, models[key], (), snapshot) for key, answer in found.items() if answer}
     if rest := {likeness: pod for likeness, pod in models.items() if likeness not in answers}:
         daemons, waking = daemon_pods(snapshot.all(DaemonSet)), Waking(snapshot, inventory, scheduler, now)
         options = options_for(list(rest.values()), inventory.templates(scheduler), scheduler, daemons)
         for (likeness, pod), own in zip(rest.items(), options, strict=True):
-            answers[likeness] = waking.answer(pod, own)
+            answers[likeness] = with_default_class(waking.answer(pod, own), pod, own, snapshot)
     return [_entry(pod, answers[likeness], snapshot, inventory.cluster, now) for pod, likeness in waiting]
 
 

@@ -19,7 +19,8 @@ def review(
     Example:
       pulumi preview --json --show-sames | gke-zero review
 
-    Exit status: 0 nothing disruptive, 1 a disruptive change, 2 a failed preview or bad input.
+    Exit status: 0 no harm found. 1 a disruption, deleted data, weaker security or protection, or a change to a
+    cluster or pool that it cannot judge. 2 a failed preview or bad input.
     """
     from ..review import markdown, report
     from ..review.preview import HOW_TO_MAKE_ONE

@@ -1,7 +1,7 @@
 """Which fields of a cluster or a pool a step changes, and which settings they come from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..gke.labels import API_EFFECTS, Taint
@@ -9,9 +9,10 @@ from ..gke.provider_fields import Kind
 from ..gke.replacement import Effect, effect
 from ..pool.features import FEATURES
 from ..pool.ownership import owner, setting_for
+from ..pool.provider import from_provider
 from .pools import pool_name
-from .preview import CLUSTER, Step
-from .values import FieldChange, Path, as_text, differences, holds_opaque, parse_path, value_at
+from .preview import CLUSTER, State, Step
+from .values import FieldChange, Path, as_text, differences, holds_opaque, parse_path, readable, value_at
 
 _CLUSTER_COMPONENT = "gke-zero:index:Cluster"
 _SYSTEM_POOL_COMPONENT = "gke-zero:index:SystemPool"
@@ -22,7 +23,10 @@ _WORKED_OUT_FROM = {
     "clusterAutoscaling.autoProvisioningDefaults": ("clusterAutoscaling.enabled",),
     "controlPlaneEndpointsConfig.ipEndpointsConfig": ("masterAuthorizedNetworksConfig.cidrBlocks",),
     "masterAuthorizedNetworksConfig.gcpPublicCidrsAccessEnabled": ("masterAuthorizedNetworksConfig.cidrBlocks",),
+    "privateClusterConfig.enablePrivateEndpoint": ("masterAuthorizedNetworksConfig.cidrBlocks",),
 }
+# Google chooses these where a program leaves them out, so a first value is a change from its choice.
+_CHOSEN_BY_GKE = ("nodeLocations", "nodeCount")
 _EFFECTS = {api: name for name, api in API_EFFECTS.items()}
 
 
@@ -42,7 +46,7 @@ def kind_of(step: Step) -> Kind:
 
 def changed_fields(step: Step) -> list[FieldChange]:
     """The provider says which fields differ, and the inputs say how."""
-    edits = list(differences(step.old.inputs, step.new.inputs))
+    edits = _edits(step)
     reported = _paths(step.detailed_diff or [*step.diff_reasons, *step.replace_reasons])
     if not reported:
         return edits
@@ -65,7 +69,7 @@ def replacing_fields(step: Step) -> list[FieldChange]:
 
 
 def causes(step: Step, changes: Iterable[FieldChange]) -> tuple[Cause, ...]:
-    edits = list(differences(step.old.inputs, step.new.inputs)) if step.is_ours else []
+    edits = _edits(step) if step.is_ours else []
     blamed: list[FieldChange] = []
     for change in changes:
         inputs = [
@@ -74,9 +78,12 @@ def causes(step: Step, changes: Iterable[FieldChange]) -> tuple[Cause, ...]:
             if change.touches(parse_path(field))
             for source in sources
         ]
+        totals = _totals(step, change)
+        is_spread_anew = totals is not None and totals[0] == totals[1]
+        inputs += [("nodeLocations",)] if is_spread_anew else []
         edited_inputs = [edit for edit in edits if any(map(edit.touches, inputs))]
         blamed += edited_inputs
-        if not edited_inputs or owner(kind_of(step), change.name):
+        if not edited_inputs or (owner(kind_of(step), change.name) and not is_spread_anew):
             blamed.append(change)
     return tuple(dict.fromkeys(_cause(step, change) for change in blamed))
 
@@ -100,6 +107,33 @@ def taints(value: Any) -> list[Taint] | None:
     ]
 
 
+def _edits(step: Step) -> list[FieldChange]:
+    def from_what_runs(edit: FieldChange) -> FieldChange:
+        live = value_at(step.old.outputs, edit.path) if edit.path[-1] in _CHOSEN_BY_GKE else None
+        return edit if live in (None, []) else replace(edit, before=live)
+
+    return list(map(from_what_runs, differences(step.old.inputs, step.new.inputs)))
+
+
+def _totals(step: Step, change: FieldChange) -> tuple[int | None, int | None] | None:
+    """minNodes or maxNodes before and after, which count all zones though the provider's field may count one."""
+    setting = setting_for("pool", change.name) if step.is_ours and kind_of(step) == "pool" else None
+    if setting not in ("minNodes", "maxNodes") or holds_opaque([change.before, change.after]):
+        return None
+
+    def total(state: State) -> int | None:
+        zones = state.inputs.get("nodeLocations") or step.old.outputs.get("nodeLocations")
+        pool = from_provider(readable({**state.inputs, "nodeLocations": zones}))
+        if not pool.autoscales and change.path[0] == "autoscaling":
+            return None
+        return pool.min_nodes if setting == "minNodes" else pool.max_nodes
+
+    # With drift, the inputs are the same on both sides.
+    has_drifted = value_at(step.old.inputs, change.path) == change.after
+    was = State(inputs=step.old.inputs | step.old.outputs) if has_drifted else step.old
+    return total(was), total(step.new)
+
+
 def _effect_name(api_name: Any) -> str:
     return _EFFECTS.get(str(api_name), str(api_name))
 
@@ -121,6 +155,8 @@ def _cause(step: Step, change: FieldChange) -> Cause:
     setting = _setting(step, change)
     if not _safe_to_show(kind_of(step), change):
         return Cause(setting, change.name)
+    if totals := _totals(step, change):
+        return Cause(setting, change.name, *map(as_text, totals))
     if setting == "networkPolicy" and change.name == "datapathProvider":
         return Cause(setting, change.name, _network_policy(step.old.inputs), _network_policy(step.new.inputs))
     return Cause(setting, change.name, _shown(change.path, change.before), _shown(change.path, change.after))
@@ -156,4 +192,6 @@ def _safe_to_show(kind: Kind, change: FieldChange) -> bool:
 
 def _shown(path: Path, value: Any) -> str:
     listed = taints(value) if path[-1] == "taints" else None
+    if path[-1] == "cidrBlocks" and isinstance(value, list):
+        return as_text([value_at(block, ("cidrBlock",)) for block in value])
     return as_text(value if listed is None else [str(taint) for taint in listed])

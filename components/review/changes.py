@@ -11,6 +11,7 @@ class ChangeKind(Enum):
 
     CLUSTER_DELETED = "cluster-deleted"
     CLUSTER_REPLACED = "cluster-replaced"
+    DATA_DELETED = "data-deleted"
     POOL_DELETED = "pool-deleted"
     POOL_REPLACED = "pool-replaced"
     NETWORK_INTERRUPTED = "network-interrupted"
@@ -22,11 +23,14 @@ class ChangeKind(Enum):
     PODS_SHUT_OUT = "pods-shut-out"
     PODS_MOVED = "pods-moved"
     SYSTEM_PODS_RESTART = "system-pods-restart"
+    SECURITY_WEAKENED = "security-weakened"
+    MAY_DISRUPT = "may-disrupt"  # A change to a cluster or a pool that we cannot judge.
     HARMLESS = "harmless"
     NOT_JUDGED = "not-judged"
 
     @property
     def disruptive(self) -> bool:
+        """Whether `review` exits 1 on it."""
         return self not in (ChangeKind.HARMLESS, ChangeKind.NOT_JUDGED)
 
 

@@ -35,4 +35,4 @@ def judge_foreign(step: Step, noun: str) -> Change:
     if action == "create":
         return Change(ChangeKind.HARMLESS, step.urn, noun, step.name, "is created.")
     consequence = "is updated by a provider whose fields review cannot read. That may recreate nodes."
-    return Change(ChangeKind.NOT_JUDGED, step.urn, noun, step.name, consequence)
+    return Change(ChangeKind.MAY_DISRUPT, step.urn, noun, step.name, consequence)

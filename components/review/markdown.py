@@ -1,6 +1,7 @@
 """A review as Markdown for a pull request. Whatever a user wrote goes in as code, so it stays text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from ..planning.cost import Monthly
@@ -10,12 +11,35 @@ from .changes import Change, ChangeKind
 from .costs import Costs
 from .report import Review
 
-# GitHub refuses a comment of more than 65,536 characters. Five sections can grow.
-_MOST_SECTION_CHARACTERS = 12_000
+# GitHub refuses a comment of more than 65,536 characters. Each section of changes can grow, as can costs and warnings.
+_MOST_SECTION_CHARACTERS = 7_500
 _MOST_VALUE_CHARACTERS = 200
 _MOST_CAUSES = 8
 _MOST_NAMES = 30
-_PROPER_NOUNS = ("API", "NAT", "Kubernetes")
+_PROPER_NOUNS = (
+    *("API", "NAT", "Kubernetes", "AlloyDB", "BigQuery", "Bigtable", "Cloud SQL", "CRD", "Filestore", "Firestore"),
+    *(
+        "Helm",
+        "Kafka",
+        "KMS",
+        "Lustre",
+        "Mem",
+        "NetApp",
+        "Oracle",
+        "Parallelstore",
+        "PV",
+        "Redis",
+        "Spanner",
+        "Stateful",
+    ),
+)
+# Every other kind is listed first, as disruptive.
+_HEADINGS = {
+    ChangeKind.SECURITY_WEAKENED: "Weaker security or protection",
+    ChangeKind.MAY_DISRUPT: "May disrupt",
+    ChangeKind.NOT_JUDGED: "Not judged",
+    ChangeKind.HARMLESS: "Harmless",
+}
 
 
 def as_markdown(review: Review) -> str:
@@ -29,12 +53,12 @@ def _blocks(review: Review) -> Iterator[str]:
         yield "What it would change and cost is unknown. Pulumi said:"
         yield _fitted([_fenced(error) for error in review.errors])
         return
-    disruptive = [change for change in review.changes if change.kind.disruptive]
+    disruptive = [change for change in review.changes if change.kind not in _HEADINGS]
     yield f"{title}: {_headline(len(disruptive), review)}"
     if disruptive:
         yield "### Disruptive, worst first"
         yield _list(disruptive)
-    for kind, heading in ((ChangeKind.NOT_JUDGED, "Not judged"), (ChangeKind.HARMLESS, "Harmless")):
+    for kind, heading in _HEADINGS.items():
         if section := [change for change in review.changes if change.kind is kind]:
             yield f"### {heading}"
             yield _list(section)
@@ -46,11 +70,17 @@ def _blocks(review: Review) -> Iterator[str]:
 
 
 def _headline(disruptive: int, review: Review) -> str:
-    if disruptive:
-        rest = f", and {review.not_judged:,} not judged" if review.not_judged else ""
-        return counted(disruptive, "disruptive change") + rest
-    if review.not_judged:
-        return f"{counted(review.not_judged, 'change')} not judged, which may disrupt"
+    kinds = Counter(change.kind for change in review.changes)
+    weakened, doubtful, rest = (
+        kinds[kind] for kind in (ChangeKind.SECURITY_WEAKENED, ChangeKind.MAY_DISRUPT, ChangeKind.NOT_JUDGED)
+    )
+    parts = [counted(disruptive, "disruptive change")] if disruptive else []
+    parts += [counted(weakened, "weakened safeguard")] if weakened else []
+    parts += [f"{counted(doubtful, 'change')} that may disrupt a cluster or pool"] if doubtful else []
+    if parts:
+        return ", ".join(parts) + (f", and {rest:,} not judged" if rest else "")
+    if rest:
+        return f"{counted(rest, 'change')} not judged, which may disrupt"
     return "no disruption to the cluster" if review.changes else "no changes"
 
 

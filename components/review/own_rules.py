@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .causes import Cause
 from .changes import Change, ChangeKind
-from .preview import CLUSTER, NAT, PIN, WARM_HOURS, Preview, Step
+from .preview import CLUSTER, DELETION_LOCK, NAT, NODE_POOL, PIN, WARM_HOURS, Preview, Step
 from .values import SECRET, as_text, differences, holds_opaque
 from .verdicts import Verdict
 
@@ -23,6 +23,29 @@ class _Kind:
     name_part: str = ""  # What follows its parent's name in its own, which tells it from a user's of its type.
     harmless: tuple[str, ...] = ("create",)
     otherwise: Mapping[str, Verdict] | None = None  # By action.
+    exception: Callable[[Step, Preview], Verdict | None] | None = None  # Outranks both, and blames no setting.
+
+
+def _drains_a_pool_that_stays(guard: Step, preview: Preview) -> Verdict | None:
+    """Deleting a PoolGuard drains its pool, and a replacement ends by deleting the old guard."""
+    pools = (each for each in preview.of_type(NODE_POOL) if each.old.parent == guard.old.parent)
+    pool_goes = any(each.action in ("delete", "replace") and not each.old.is_kept for each in pools)
+    if guard.action not in ("delete", "replace") or pool_goes:
+        return None
+    until = "the next `up`" if guard.action == "replace" else "you uncordon them"
+    return ChangeKind.SYSTEM_PODS_RESTART, (
+        f"is {guard.action}d, which drains a system pool that stays: its pins come off, DNS and the other system pods "
+        f"are evicted, and its nodes are cordoned until {until}. If those pods fit nowhere else, `up` fails."
+    )
+
+
+def _unpins_what_stays(claim: Step, _preview: Preview) -> Verdict | None:
+    """What a Claim takes off otherwise shows as deleted pins."""
+    if claim.action != "replace" or _edited(claim) & {"cluster", "token"}:
+        return None
+    return ChangeKind.SYSTEM_PODS_RESTART, (
+        "is replaced, which takes off every pin and PDB until the next `up --refresh`, so system pods restart."
+    )
 
 
 _ALWAYS = tuple(DONE)
@@ -48,8 +71,10 @@ _KINDS = {
     "kubernetes:policy/v1:PodDisruptionBudget": _Kind("Budget", "/", _ALWAYS),
     "pulumi:providers:kubernetes": _Kind("Kubernetes provider", harmless=("create", "update", "delete")),
     WARM_HOURS: _Kind("Warm window", harmless=_ALWAYS),
-    **{f"{_DYNAMIC}{name}": _Kind("Safeguard", harmless=_ALWAYS) for name in ("PoolGuard", "DeletionLock", "Adoption")},
-    f"{_DYNAMIC}Claim": _Kind("Safeguard", harmless=_ALWAYS),  # What it takes off shows as deleted pins.
+    DELETION_LOCK: _Kind("Safeguard", harmless=_ALWAYS),  # `security.py` judges turning it off.
+    f"{_DYNAMIC}Adoption": _Kind("Safeguard", harmless=_ALWAYS),
+    f"{_DYNAMIC}PoolGuard": _Kind("Safeguard", harmless=_ALWAYS, exception=_drains_a_pool_that_stays),
+    f"{_DYNAMIC}Claim": _Kind("Safeguard", harmless=_ALWAYS, exception=_unpins_what_stays),
 }
 
 
@@ -62,6 +87,8 @@ def judge_own(step: Step, preview: Preview) -> Change | None:
         return None
     if step.type == _API and action != "create" and step.old.inputs.get("disableOnDestroy") is not False:
         return None
+    if kind.exception and (harm := kind.exception(step, preview)):
+        return Change(harm[0], step.urn, kind.noun, step.name, harm[1])
     verdict = (_HARMLESS if action in kind.harmless else _NOT_JUDGED), DONE[action]
     verdict = (kind.otherwise or {}).get(action, verdict)
     if action == "update" and step.old.inputs.get("secondaryIpRanges") != step.new.inputs.get("secondaryIpRanges"):

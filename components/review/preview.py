@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from ..errors import InputError
@@ -20,6 +20,7 @@ NODE_POOL = "gcp:container/nodePool:NodePool"
 NAT = "gcp:compute/routerNat:RouterNat"
 PIN = "pulumi-python:dynamic/gke-zero:Pin"
 WARM_HOURS = "pulumi-python:dynamic/gke-zero:WarmHours"
+DELETION_LOCK = "pulumi-python:dynamic/gke-zero:DeletionLock"
 STACK = "pulumi:pulumi:Stack"
 
 # The engine's operations, each as what it does to the resource. None changes nothing of ours.
@@ -65,9 +66,16 @@ class _Model(BaseModel):
 class State(_Model):
     parent: str = ""
     custom: bool = True
+    protect: bool = False
     retain_on_delete: bool = False
+    import_id: str = Field(default="", alias="importID")
     inputs: _Properties = {}
     outputs: _Properties = {}
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether Pulumi or Google's provider only forgets the resource when told to delete it."""
+        return self.retain_on_delete or (self.outputs | self.inputs).get("deletionPolicy") == "ABANDON"
 
 
 class FieldDiff(_Model):
@@ -143,7 +151,7 @@ class _Digest(_Model):
 @dataclass(frozen=True)
 class Preview:
     steps: list[Step]
-    """One for each resource that the stack manages and the preview shows."""
+    """One for each resource that the stack manages and the preview shows. A changed import makes two."""
     config: dict[str, Any]
     errors: list[str]
     """Empty unless the preview failed."""
@@ -167,7 +175,7 @@ class Preview:
 def read_preview(text: str, source: str) -> Preview:
     """Reads the text of a preview. `source` names the file in messages."""
     digest = _digest(text, plain(source))
-    steps = _after_refresh(digest.steps)
+    steps = _with_imports_apart(_after_refresh(digest.steps))
     errors = [each.message for each in digest.diagnostics if each.severity == "error"]
     if not errors and not digest.change_summary:
         errors = ["Pulumi stopped before it had finished: the preview has no summary."]
@@ -213,12 +221,30 @@ def _after_refresh(steps: list[Step]) -> list[Step]:
     return steps[start:] if refreshed_first else steps
 
 
+def _with_imports_apart(steps: list[Step]) -> list[Step]:
+    """The engine calls a changed `import` a replacement. It deletes one resource, and imports another."""
+
+    def imports_another(step: Step) -> bool:
+        return step.op == "replace" and step.new.import_id not in ("", step.old.import_id)
+
+    swapped = {step.urn for step in steps if imports_another(step)}
+    apart = []
+    for step in steps:
+        if step.urn in swapped and imports_another(step):
+            apart.append(step.model_copy(update={"op": "delete", "new_state": None}))
+            apart.append(step.model_copy(update={"op": "import", "old_state": None}))
+        elif step.urn not in swapped or step.op not in ("import-replacement", "delete-replaced"):
+            apart.append(step)
+    return apart
+
+
 def _one_for_each_resource(steps: list[Step]) -> list[Step]:
     """Each resource's main step. With --show-replacement-steps a replacement is three, and `replace` says most."""
-    chosen: dict[str, Step] = {}
+    chosen: dict[tuple[str, bool], Step] = {}
     for step in steps:
-        earlier = chosen.get(step.urn)
+        key = step.urn, step.op == "delete"
+        earlier = chosen.get(key)
         outranked = earlier is not None and (earlier.op == "replace" or step.op == "delete-replaced")
         if step.action and not outranked:
-            chosen[step.urn] = step
+            chosen[key] = step
     return list(chosen.values())

@@ -30,7 +30,7 @@ class Review:
 
     @property
     def not_judged(self) -> int:
-        return sum(change.kind is ChangeKind.NOT_JUDGED for change in self.changes)
+        return sum(change.kind in (ChangeKind.MAY_DISRUPT, ChangeKind.NOT_JUDGED) for change in self.changes)
 
 
 def review_preview(text: str, source: str) -> Review:

@@ -6,7 +6,9 @@ from .changes import Change, ChangeKind
 from .foreign import foreign_noun, judge_foreign
 from .node_rules import judge_cluster, judge_pool
 from .own_rules import DONE, judge_own
-from .preview import CLUSTER, NODE_POOL, STACK, Preview, Step
+from .preview import CLUSTER, DELETION_LOCK, NODE_POOL, STACK, Preview, Step
+from .security import judge_options, lifts_deletion_protection
+from .stored_data import judge_stored_data
 
 
 def changes(preview: Preview) -> list[Change]:
@@ -22,18 +24,22 @@ def changes(preview: Preview) -> list[Change]:
 
 
 def _judge(step: Step, preview: Preview) -> Iterator[Change]:
+    yield from judge_options(step, preview)
     if (step.action == "same" and step.urn not in preview.imported) or step.type == STACK or not step.new.custom:
         return
     if step.type == NODE_POOL:
         yield from judge_pool(step, preview)
     elif step.action == "same":
         yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "is imported as it is.")
-    elif step.action == "delete" and step.old.retain_on_delete:
+    elif step.action == "delete" and step.old.is_kept:
         yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "leaves the stack, and is kept.")
     elif step.type == CLUSTER:
         yield from judge_cluster(step)
     elif noun := foreign_noun(step):
         yield judge_foreign(step, noun)
-    else:
-        name, done = f"{step.name} ({step.type})", DONE[str(step.action)]
-        yield judge_own(step, preview) or Change(ChangeKind.NOT_JUDGED, step.urn, "Resource", name, done)
+    elif step.type != DELETION_LOCK or not lifts_deletion_protection(step):
+        yield from list(judge_stored_data(step)) or [judge_own(step, preview) or _not_judged(step)]
+
+
+def _not_judged(step: Step) -> Change:
+    return Change(ChangeKind.NOT_JUDGED, step.urn, "Resource", f"{step.name} ({step.type})", DONE[str(step.action)])

@@ -1,50 +1,57 @@
 """What one changed field of a cluster or a pool does. A field is harmless only if it is listed here as such."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..gke.labels import is_zone
 from ..gke.replacement import Effect, effect
+from ..gke.safeguards import AUTHORIZED, IP_ENDPOINT, admits_more, has_ip_endpoint
 from ..gke.versions import parse_version
 from .causes import kind_of, taints
 from .changes import ChangeKind
 from .preview import Step
-from .values import FieldChange, holds_opaque, is_opaque, value_at
+from .security import hides_a_safeguard
+from .values import FieldChange, holds_opaque, is_opaque, readable, value_at
 
 Verdict = tuple[ChangeKind, str]
 
 UPDATED = ChangeKind.HARMLESS, "is updated in place."
-UNKNOWN_EFFECT = ChangeKind.NOT_JUDGED, "is updated in a way that review has no rule for."
+UNKNOWN_EFFECT = ChangeKind.MAY_DISRUPT, "is updated in a way that review has no rule for."
 
-# Whatever their values, these touch no running pod. A block stands for every field in it.
+# Whatever their values, these touch no running pod, though some values weaken a safeguard.
+# A block stands for every field in it.
 _HARMLESS = {
-    "pool": ("autoscaling", "management", "nodeDrainConfigs", "upgradeSettings"),
+    "pool": ("autoscaling", "deletionPolicy", "management", "nodeDrainConfigs", "upgradeSettings"),
     "cluster": (
         "clusterAutoscaling.autoProvisioningDefaults",
         "clusterAutoscaling.autoscalingProfile",
         "clusterAutoscaling.resourceLimits",
         "costManagementConfig",
+        "deletionPolicy",
         "deletionProtection",
+        "loggingConfig",
         "maintenancePolicy",
+        "monitoringConfig.enableComponents",
         "notificationConfig",
+        "protectConfig",
         "resourceLabels",
         "resourceUsageExportConfig",
+        "securityPostureConfig",
     ),
 }
 # These are harmless where they only gain entries, or grow.
 _MAY_GROW = ("nodeLocations", "nodeCount", "nodeConfig.tags", "nodeConfig.labels")
 _ADD_ONS = ("addonsConfig", "monitoringConfig.managedPrometheus", "secretManagerConfig", "verticalPodAutoscaling")
-_IP_ENDPOINT = ("controlPlaneEndpointsConfig", "ipEndpointsConfig", "enabled")
 _DNS_SWITCH = "controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic"
 # Each with the value that opens the endpoint.
-_IP_SWITCHES = {".".join(_IP_ENDPOINT): True, "privateClusterConfig.enablePrivateEndpoint": False}
-_AUTHORIZED = "masterAuthorizedNetworksConfig"
+_IP_SWITCHES = {IP_ENDPOINT: True, "privateClusterConfig.enablePrivateEndpoint": False}
 
 
 def verdict_on(step: Step, field: FieldChange) -> Verdict:
     kind = kind_of(step)
     if verdict := shuts_out(step, field) or _removes_nodes(field) or _recreates_nodes(step, field):
         return verdict
+    if hides_a_safeguard(step, field):
+        return ChangeKind.MAY_DISRUPT, "has a safeguard changed, to or from a value that the preview does not show."
     if kind == "cluster" and (verdict := _of_a_cluster(step, field)):
         return verdict
     if field.path[-1] == "taints" and _is_node_config(field):
@@ -116,7 +123,7 @@ def _of_a_cluster(step: Step, field: FieldChange) -> Verdict | None:
             return ChangeKind.HARMLESS, "may now make pools of its own, for any pod that fits none of yours."
         stopped = ChangeKind.PODS_SHUT_OUT, "stops making pools: pods that fit none of yours will stay Pending."
         return stopped if field.before is True else UPDATED
-    if field.name in (_DNS_SWITCH, *_IP_SWITCHES) or field.path[0] == _AUTHORIZED:
+    if field.name in (_DNS_SWITCH, *_IP_SWITCHES) or field.path[0] == AUTHORIZED:
         return _of_an_endpoint(step, field)
     if _is_within(field.name, _ADD_ONS) and field.path[-1] in ("enabled", "disabled") and field.after is not None:
         is_on = field.after is (field.path[-1] == "enabled")
@@ -134,7 +141,7 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
         return ChangeKind.HARMLESS, "already runs the version that it now asks for."
     location = step.old.inputs.get("location") or step.old.outputs.get("location")
     if not isinstance(location, str) or is_opaque(location):
-        return ChangeKind.NOT_JUDGED, "has its control plane upgraded. If it is zonal, that is down for minutes."
+        return ChangeKind.MAY_DISRUPT, "has its control plane upgraded. If it is zonal, that is down for minutes."
     if is_zone(location):
         return (
             ChangeKind.CONTROL_PLANE_DOWN,
@@ -144,7 +151,8 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
 
 
 def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
-    was_open, is_open = (_has_ip_endpoint(state.inputs) for state in (step.old, step.new))
+    before, after = readable(step.old.inputs), readable(step.new.inputs)
+    was_open, is_open = has_ip_endpoint(before), has_ip_endpoint(after)
     if field.name == _DNS_SWITCH:
         return UPDATED if field.after is True else _closes("DNS")
     if not was_open:
@@ -154,7 +162,9 @@ def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
     if not is_open:
         return _closes("IP")
     if field.path[-1] == "cidrBlocks":
-        is_wider = not step.new.inputs.get(_AUTHORIZED) or (field.before and _grows(field))
+        is_wider = not admits_more(before, than=after)
+    elif field.path[-1] == "privateEndpointEnforcementEnabled":
+        is_wider = field.after is not True
     else:
         is_wider = field.path[-1] == "gcpPublicCidrsAccessEnabled" and field.after is not False
     return (
@@ -164,10 +174,6 @@ def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
 
 def _closes(endpoint: str) -> Verdict:
     return ChangeKind.ACCESS_CUT, f"closes its {endpoint} endpoint: whatever connects through it is cut off."
-
-
-def _has_ip_endpoint(inputs: Mapping[str, Any]) -> bool:
-    return value_at(inputs, _IP_ENDPOINT) is not False
 
 
 def _grows(field: FieldChange) -> bool:

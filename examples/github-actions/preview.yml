@@ -107,7 +107,8 @@ jobs:
             gh issue create --title "$TITLE" --body-file review.md
           fi
 
-      - name: Fail on a failed preview, or on a disruption that nobody has accepted
+      # Status 1 is a disruption, deleted data, weaker security, or a change to a cluster or pool that cannot be judged.
+      - name: Fail on a failed preview, or on harm that nobody has accepted
         env:
           STATUS: ${{ steps.review.outputs.status }}
           ACCEPTED: ${{ contains(github.event.pull_request.labels.*.name, 'disruption-accepted') }}

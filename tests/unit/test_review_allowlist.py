@@ -36,8 +36,8 @@ def kinds(*steps):
 @pytest.mark.parametrize(
     "type_",
     [
-        "gcp:sql/databaseInstance:DatabaseInstance",
-        "kubernetes:core/v1:PersistentVolumeClaim",
+        "gcp:sql/user:User",
+        "kubernetes:core/v1:NamespacePatch",
         "gcp:serviceaccount/account:Account",
         "kubernetes:policy/v1:PodDisruptionBudget",
     ],
@@ -57,17 +57,18 @@ def test_a_users_resource_under_our_cluster_is_not_judged_and_the_headline_count
     [
         ({DNS: False}, "access-cut", "closes its DNS endpoint"),
         ({IP: False, CIDRS: None}, "access-cut", "closes its IP endpoint"),
-        ({CIDRS: [B]}, "access-cut", "fewer addresses"),
-        ({CIDRS: [A, B]}, "harmless", "in place"),
+        ({CIDRS: [{"cidrBlock": "192.0.2.0/25"}]}, "access-cut", "fewer addresses"),
+        ({CIDRS: [A, B]}, "security-weakened", "more addresses"),
+        ({CIDRS: [{**A, "displayName": "office"}]}, "harmless", "in place"),
         ({"addonsConfig.gcePersistentDiskCsiDriverConfig.enabled": False}, "add-on-removed", "loses an add-on"),
         ({"addonsConfig.httpLoadBalancing.disabled": True}, "add-on-removed", "loses an add-on"),
         ({"addonsConfig.gcsFuseCsiDriverConfig.enabled": True}, "harmless", "in place"),
         ({"minMasterVersion": "1.36"}, "control-plane-down", "kubectl fails"),
         ({"minMasterVersion": "1.35"}, "harmless", "already runs"),
         ({"minMasterVersion": "1.33"}, "harmless", "never downgrades"),
-        ({"dnsConfig.clusterDns": "CLOUD_DNS"}, "not-judged", "no rule"),
-        ({"releaseChannel.channel": "RAPID"}, "not-judged", "no rule"),
-        ({"nextYearsField": 1}, "not-judged", "no rule"),
+        ({"dnsConfig.clusterDns": "CLOUD_DNS"}, "may-disrupt", "no rule"),
+        ({"releaseChannel.channel": "RAPID"}, "may-disrupt", "no rule"),
+        ({"nextYearsField": 1}, "may-disrupt", "no rule"),
     ],
 )
 def test_an_update_of_a_cluster(edits, kind, words):
@@ -77,21 +78,15 @@ def test_an_update_of_a_cluster(edits, kind, words):
     assert words in change["summary"]
 
 
-def test_opening_the_ip_endpoint_is_harmless():
-    closed = edited(ZONAL, {IP: False, CIDRS: None, "privateClusterConfig.enablePrivateEndpoint": True})
-    opened = {IP: True, CIDRS: [A], "privateClusterConfig.enablePrivateEndpoint": None}
-    assert kinds(step("update", OUR_CLUSTER, closed, opened)) == ["harmless"]
-
-
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
         ({}, {"nodeConfig.machineType": "c4a-standard-4"}, ["nodes-recreated", "pods-shut-out"]),
         ({}, {"nodeConfig.imageType": "WINDOWS_LTSC_CONTAINERD"}, ["nodes-recreated", "pods-shut-out"]),
         ({"nodeConfig.tags": ["a"]}, {"nodeConfig.tags": ["a", "b"]}, ["harmless"]),
-        ({"nodeConfig.tags": ["a"]}, {"nodeConfig.tags": None}, ["not-judged"]),
+        ({"nodeConfig.tags": ["a"]}, {"nodeConfig.tags": None}, ["may-disrupt"]),
         ({}, {"autoscaling": None}, ["pods-shut-out"]),
-        ({}, {"version": "1.36", "management.autoUpgrade": False}, ["nodes-recreated"]),
+        ({}, {"version": "1.36", "management.autoUpgrade": False}, ["nodes-recreated", "security-weakened"]),
     ],
 )
 def test_an_update_of_a_pool(before, after, expected):
@@ -159,5 +154,6 @@ def test_an_adoption_is_harmless_unless_it_adds_a_taint():
     assert "keeps billing" in reviewed(step("delete", OUR_POOL, POOL, state=kept))["changes"][0]["summary"]
 
 
-def test_an_update_that_shows_no_field_is_not_judged():
-    assert kinds(step("update", CLUSTER, ZONAL)) == ["not-judged"]
+def test_an_update_that_shows_no_field_may_disrupt():
+    review = reviewed(step("update", CLUSTER, ZONAL))
+    assert (verdicts(review), review["disruptive"], review["notJudged"]) == ([("may-disrupt", [])], True, 1)

@@ -172,7 +172,7 @@ def test_a_pool_on_its_own_has_no_prefix():
         ("enableShieldedNodes", True, "nodes-recreated", "overrides.enableShieldedNodes"),
         ("minMasterVersion", "1.36", "harmless", "version"),
         ("resourceLabels.team", "ml", "harmless", "resourceLabels.team"),
-        ("enableL4IlbSubsetting", True, "not-judged", "overrides.enableL4IlbSubsetting"),
+        ("enableL4IlbSubsetting", True, "may-disrupt", "overrides.enableL4IlbSubsetting"),
     ],
 )
 def test_a_cluster_update(field, value, kind, setting):
@@ -230,7 +230,7 @@ def test_a_new_pod_range_is_not_harmless():
 
 def test_worst_first_and_what_is_not_ours_is_not_called_harmless():
     review = reviewed(
-        step("delete", "gcp:sql/databaseInstance:DatabaseInstance", {}),
+        step("delete", "gcp:sql/user:User", {}),
         step("delete", OUR_POOL, POOL, name="kept", state={"retainOnDelete": True}),
         step("read", CLUSTER, CLUSTER_INPUTS),
         step("create", OUR_PIN, PIN_INPUTS),

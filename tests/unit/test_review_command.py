@@ -37,6 +37,10 @@ def error(message):
         ([], 0, "no changes"),
         ([HARMLESS], 0, "no disruption to the cluster"),
         ([DISRUPTIVE], 1, "1 disruptive change"),
+        ([step("delete", "kubernetes:core/v1:Namespace", {})], 1, "1 disruptive change"),
+        ([step("update", OUR_POOL, POOL, {"management.autoRepair": False})], 1, "1 weakened safeguard"),
+        ([step("update", OUR_POOL, POOL, {"nextYearsField": 1})], 1, "1 change that may disrupt a cluster or pool"),
+        ([step("delete", "gcp:sql/user:User", {})], 0, "1 change not judged, which may disrupt"),
     ],
 )
 def test_the_exit_status_and_the_headline_agree(steps, status, headline):

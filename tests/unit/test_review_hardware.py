@@ -28,7 +28,7 @@ def test_another_providers_cluster_is_judged_by_its_step_and_is_never_free(op, t
 
 def test_its_update_earns_no_all_clear():
     update = preview(step("update", f"{NATIVE}:NodePool", {"version": "1"}, {"version": "2"}))
-    assert as_markdown(review_preview(update, "")).startswith("## Stack `dev`: 1 change not judged")
+    assert as_markdown(review_preview(update, "")).startswith("## Stack `dev`: 1 change that may disrupt")
 
 
 @pytest.mark.parametrize(

@@ -38,12 +38,17 @@ def losses_of(step: Step) -> Losses:
     fields = changed_fields(step) if step.action in ("update", "replace") else []
     if step.action == "replace":  # The provider may report only what forces it.
         fields += [edit for edit in differences(step.old.inputs, step.new.inputs) if edit not in fields]
-    return _behind(weakened(kind_of(step), _as_it_runs(step), readable(step.new.inputs)), step, fields)
+    return _behind(weakened(kind_of(step), as_it_runs(step), readable(step.new.inputs)), step, fields)
 
 
 def weakening_changes(step: Step, change: Change) -> Iterator[Change]:
     for loss, fields in losses_of(step).items():
         yield replace(change, kind=_WEAKENED, consequence=f"{loss}.", causes=causes(step, fields))
+
+
+def as_it_runs(step: Step) -> dict[str, Any]:
+    """The fields before the step, with what Google chose for those that the program left out."""
+    return merged(readable(step.old.inputs), readable(step.old.outputs))
 
 
 def hides_a_safeguard(step: Step, field: FieldChange) -> bool:
@@ -56,7 +61,7 @@ def hides_a_safeguard(step: Step, field: FieldChange) -> bool:
 
 def judge_data_protection(step: Step, noun: str) -> Iterator[Change]:
     """For an update of a database, a bucket or the like."""
-    before, after = _as_it_runs(step), readable(step.new.inputs)
+    before, after = as_it_runs(step), readable(step.new.inputs)
     found = [each for each in OF_STORED_DATA if each.is_weakened(before, after)]
     for loss, fields in _behind(found, step, changed_fields(step)).items():
         why = tuple(Cause(field.name, field.name, as_text(field.before), as_text(field.after)) for field in fields)
@@ -84,11 +89,6 @@ def judge_options(step: Step, preview: Preview) -> Iterator[Change]:
 def lifts_deletion_protection(step: Step) -> bool:
     before, after = (state.inputs.get("deletionProtection") for state in (step.old, step.new))
     return step.type in (CLUSTER, DELETION_LOCK) and before is True and after is False
-
-
-def _as_it_runs(step: Step) -> dict[str, Any]:
-    """The fields before the step, with what Google chose for those that the program left out."""
-    return merged(readable(step.old.inputs), readable(step.old.outputs))
 
 
 def _behind(safeguards: Iterable[Safeguard], step: Step, fields: list[FieldChange]) -> Losses:

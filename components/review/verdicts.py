@@ -9,7 +9,7 @@ from ..gke.versions import parse_version
 from .causes import kind_of, taints
 from .changes import ChangeKind
 from .preview import Step
-from .security import hides_a_safeguard
+from .security import as_it_runs, hides_a_safeguard
 from .values import FieldChange, holds_opaque, is_opaque, readable, value_at
 
 Verdict = tuple[ChangeKind, str]
@@ -151,7 +151,7 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
 
 
 def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
-    before, after = readable(step.old.inputs), readable(step.new.inputs)
+    before, after = as_it_runs(step), readable(step.new.inputs)
     was_open, is_open = has_ip_endpoint(before), has_ip_endpoint(after)
     if field.name == _DNS_SWITCH:
         return UPDATED if field.after is True else _closes("DNS")

@@ -200,6 +200,11 @@ def test_authorized_networks_are_compared_by_address(before, after, expected, wo
     assert review["changes"][-1]["causes"][0]["after"] == (", ".join(after) or "(unset)")
 
 
+def test_an_authorized_network_that_was_added_by_hand_is_cut_off():
+    live = edited(BASE["cluster"], {f"{AUTHORIZED}.cidrBlocks": [{"cidrBlock": OFFICE}, {"cidrBlock": "10.0.0.0/8"}]})
+    assert kinds(step("update", CLUSTER, BASE["cluster"], outputs=live, diffReasons=[AUTHORIZED])) == ["access-cut"]
+
+
 def test_turning_auto_provisioning_off_weakens_none_of_its_defaults():
     on = edited(BASE["cluster"], {f"{PROVISIONED}.serviceAccount": ACCOUNT})
     assert WEAKENED not in kinds(step("update", CLUSTER, on, {"clusterAutoscaling": {"enabled": False}}))

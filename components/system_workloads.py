@@ -22,7 +22,6 @@ from .gke.labels import POOL_LABEL
 from .gke.system_workloads import SYSTEM_NAMESPACE, Addons
 from .guards.claim import Claim
 from .kube.client import DEFAULT_PATIENCE_SECONDS
-from .kube.kubeconfig import may_hold_credential
 from .kube.objects import Node, PodDisruptionBudget
 from .pin import Pin
 from .settings.dicts import SystemWorkloadsArgsDict
@@ -58,6 +57,7 @@ class SystemWorkloads(pulumi.ComponentResource):
     """The pins, the budgets, their claim and their provider. Put this in depends_on to wait for them."""
 
     _surroundings = Surroundings()
+    _kubeconfig_is_ours = False  # The one that Cluster builds holds no credential. A user's is always a secret.
 
     def __init__(
         self, name: str, args: SystemWorkloadsArgs | SystemWorkloadsArgsDict, opts: pulumi.ResourceOptions | None = None
@@ -72,9 +72,8 @@ class SystemWorkloads(pulumi.ComponentResource):
         self._prefix, self._settings, self._own_cluster = name, settings, own_cluster
         self._stack = stack_name()
         self._pool_may_change = bool(opts and opts.depends_on) or isinstance(settings.node_selector, pulumi.Output)
-        self._kubeconfig = pulumi.Output.from_input(settings.kubeconfig).apply(
-            lambda text: pulumi.Output.secret(text) if may_hold_credential(text) else text
-        )
+        as_output: Any = pulumi.Output.from_input if self._kubeconfig_is_ours else pulumi.Output.secret
+        self._kubeconfig: pulumi.Output[str] = as_output(settings.kubeconfig)
         self._contenders = _contenders.setdefault(running_program(), [])
         if wanted_namespaces(settings):
             self._contenders.append(self)
@@ -105,7 +104,7 @@ class SystemWorkloads(pulumi.ComponentResource):
     ) -> Self:
         """Makes the one of a Cluster."""
         component = cls.__new__(cls)
-        component._surroundings = surroundings
+        component._surroundings, component._kubeconfig_is_ours = surroundings, True
         cls.__init__(component, name, cast("SystemWorkloadsArgsDict", args), opts)
         return component
 

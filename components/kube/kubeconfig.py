@@ -8,7 +8,6 @@ AUTH_PLUGIN = "gke-gcloud-auth-plugin"
 AUTH_PLUGIN_HINT = (
     f"Install it with `gcloud components install {AUTH_PLUGIN}`, or as the package google-cloud-cli-{AUTH_PLUGIN}."
 )
-_CREDENTIAL_FIELDS = ("token", "client-key-data", "password")
 
 
 def gke_kubeconfig(name: str, host: str, ca_certificate: str | None) -> str:
@@ -32,7 +31,3 @@ def gke_kubeconfig(name: str, host: str, ca_certificate: str | None) -> str:
         "users": [{"name": name, "user": {"exec": plugin}}],
     }
     return yaml.safe_dump(config, sort_keys=False, width=200)
-
-
-def may_hold_credential(kubeconfig: str) -> bool:
-    return any(name in kubeconfig for name in _CREDENTIAL_FIELDS)

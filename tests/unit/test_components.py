@@ -130,6 +130,13 @@ def test_bad_arguments_end_the_program_with_a_message(make, message):
         run(lambda: make(pulumi.Output.from_input))
 
 
+@pytest.mark.parametrize("kubeconfig", ["/a/path", "users: [{user: {exec: {env: [{name: KEY, value: hunter2}]}}}]"])
+def test_a_users_kubeconfig_is_always_a_secret(kubeconfig):
+    args = {"kubeconfig": kubeconfig, "node_selector": {"a": "b"}, "pin": False, "budget": False}
+    providers = run(lambda: SystemWorkloads("w", args).provider).of("pulumi:providers:kubernetes")
+    assert [each.inputs["kubeconfig"]["value"] for each in providers] == [kubeconfig] * 2  # A secret's wrapping.
+
+
 def test_a_missing_auth_plugin_is_reported():
     with pytest.raises(pulumi.RunError, match="gcloud components install gke-gcloud-auth-plugin"):
         run_cluster({"location": ZONE}, auth_plugin=None)

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
 from ..errors import InputError
-from ..settings.config_keys import OUR_NAME, config_value, setting_keys
+from ..reading import name_of, read_text
+from ..settings.config_keys import config_value
 from ..settings.problems import KeyPath
-from ..settings.sharing import read_settings_file
-from ..settings.stack_file import own_settings, read_project, resolve
-from ..settings.written import Written
+from ..settings.pulumi_yaml import from_yaml
+from ..settings.sharing import MAX_BYTES
+from ..settings.stack_file import over_project_defaults, own_settings, read_project, refuse_stray_keys, resolve
+from ..settings.stray_keys import refuse_wrong_prefixes
+from ..settings.written import Empty, Written
 from ..text import plain
 from .internals import stack_config
 from .outputs import without_traceback
@@ -38,46 +41,58 @@ def stack_settings() -> StackConfig:
     project = pulumi.get_project()
     keys = stack_config()
     with without_traceback():
-        file, in_file = _stack_file(project)
+        file, project_document, document = _stack_file()
+        in_file = own_settings(document, project_document, project) if document else None
+        refuse_stray_keys(document or Written({}, ""), project_document, project)
+        refuse_wrong_prefixes({key: Written(None, file.name) for key in keys}, project)
         own = {}
         for key in (key for key in keys if key.startswith(f"{project}:")):
             name = key.removeprefix(f"{project}:")
             value, is_secret = keys[key]
-            handed = config_value(Written(value, file.name))
-            own[name] = _as_in_file(handed, in_file.entries.get(name) if in_file else None)
+            handed = config_value(name, Written(value, file.name))
+            is_plainly_null = handed.value is None and handed.form is Empty.NULL
+            own[name] = (
+                handed if is_plainly_null else _as_in_file(handed, in_file.entries.get(name) if in_file else None)
+            )
             if is_secret:
                 pulumi.log.warn(
                     f"{plain(name)} is marked secret, but settings appear in previews and state as they are."
                 )
-        stack = resolve(Written(own, in_file.place if in_file else file.name), file, file.parent)
-        if "location" not in stack.settings:
-            _refuse_ignored_prefix(keys, project, file)
+        written = Written(own, in_file.place if in_file else file.name)
+        stack = resolve(over_project_defaults(written, project_document, project), file, file.parent)
+    for warning in stack.warnings:
+        pulumi.log.warn(str(warning))
     settings = StackConfig({name: value for name, value in stack.settings.items() if value is not None})
     settings.source, settings.locate = file.name, stack.locate if in_file else None
     return settings
 
 
-def _stack_file(project_name: str) -> tuple[Path, Written | None]:
-    """Where the stack's file should be, and its settings. Values come from Pulumi, which has more sources."""
+def _stack_file() -> tuple[Path, Written, Written | None]:
+    """Where the stack's file should be, the project's document, and the stack's if it can be read.
+
+    Values come from Pulumi, which has more sources. The file adds their lines, and tells a blank from null.
+    """
     here = Path(pulumi.get_root_directory() or ".").resolve()  # An older language host passes none.
     roots = (folder for folder in (here, *here.parents) if any(folder.glob("Pulumi.y*ml")))
-    folder = Path(os.path.relpath(next(roots, here)))
+    folder, project = Path(os.path.relpath(next(roots, here))), Written({}, "")
     names = [f"Pulumi.{pulumi.get_stack()}.{suffix}" for suffix in ("yaml", "yml")]
     try:
         _, project = read_project(folder)
         if elsewhere := project.entries.get("stackConfigDir"):
             folder /= str(elsewhere.value)
-        file = next((folder / name for name in names if (folder / name).is_file()), None)
-        if file:
-            return file, own_settings(read_settings_file(file, ""), project, project_name)
-    except InputError as error:  # Pulumi has read them, and all that we lose is the lines.
+        file = next((folder / name for name in names if (folder / name).is_file()), folder / names[0])
+        text = read_text(file, limit=MAX_BYTES, exact=True)
+    except InputError as error:
         pulumi.log.debug(str(error))
-    return folder / names[0], None
+        return folder / names[0], project, None
+    return file, project, from_yaml(text, name_of(file))
 
 
 def _as_in_file(handed: Written, in_file: Written | None) -> Written:
-    """Pulumi's value with the file's lines, and with dates and top-level numbers as they were written."""
+    """Pulumi's value with the file's lines, and with blanks, dates and top-level numbers as they were written."""
     value, written, place = handed.value, in_file.value if in_file else None, (in_file or handed).place
+    if value is None:
+        return in_file if in_file and written is None else Written(None, place, Empty.UNSEEN)
     if isinstance(value, dict):
         entries = in_file.entries if in_file else {}
         value = {key: _as_in_file(Written(each.value, place), entries.get(key)) for key, each in value.items()}
@@ -90,11 +105,3 @@ def _as_in_file(handed: Written, in_file: Written | None) -> Written:
     elif isinstance(written, float) and value == str(written):  # `version: 1.40` arrives as the text 1.4.
         value = written
     return Written(value, place)
-
-
-def _refuse_ignored_prefix(keys: Iterable[str], project: str, file: Path) -> None:
-    if project != OUR_NAME and any(key.startswith(f"{OUR_NAME}:") for key in setting_keys(keys)):
-        raise InputError(
-            f"{plain(file.name)}: the keys start with {OUR_NAME}:, but Pulumi.yaml names the project {plain(project)}, "
-            "so they are not its settings. Change the prefix, or drop it."
-        )

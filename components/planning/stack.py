@@ -54,6 +54,7 @@ def plan_stack(stack: StackFile) -> Plan:
     if any(pool.gpu or pool.tpu for pool in plan.pools.values()):
         plan.not_checked.append("whether the zones offer these GPUs or TPUs. A preview asks about each machine type")
     plan.not_checked += stack.unread
+    plan.warnings += stack.warnings
     return plan
 
 

@@ -8,13 +8,13 @@ from ..errors import InputError
 from ..gke.provider_fields import same_name
 from ..text import plain
 from .models import ClusterSettings
-from .written import MAX_DEPTH, Written, check_depth
+from .written import MAX_DEPTH, Empty, Written, check_depth
 
 OUR_NAME = "gke-zero"
 EXTENDS = "extends"
 POOL_DEFAULTS = "poolDefaults"
 
-_PROVIDERS = ("gcp", "google-native", "kubernetes", "pulumi")
+PROVIDERS = ("gcp", "google-native", "kubernetes", "pulumi")
 
 
 def settings_in(config: Mapping[str, Written], project: str) -> dict[str, Written]:
@@ -26,7 +26,7 @@ def settings_in(config: Mapping[str, Written], project: str) -> dict[str, Writte
             name = key.rpartition(":")[2]
             if keys.setdefault(name, key) != key:
                 raise InputError(f"{written.place}: {plain(key)} repeats {plain(keys[name])}. Remove one.")
-            settings[name] = config_value(written)
+            settings[name] = config_value(name, written)
     return settings
 
 
@@ -34,9 +34,11 @@ def is_of_project(key: str, project: str) -> bool:
     return key.rpartition(":")[0] in ("", project, f"{project}:config")
 
 
-def config_value(written: Written) -> Written:
-    """A key's value. Pulumi passes a mapping or a list as JSON text, and null as empty text."""
+def config_value(name: str, written: Written) -> Written:
+    """A key's value. Pulumi passes a mapping or a list as JSON text, and a blank or null as empty text."""
     if written.value == "":
+        return Written(None, written.place, Empty.TEXT)
+    if written.value == "null" and name != "name":  # JSON's null, the only one that Pulumi saves as it was written.
         return Written(None, written.place)
     if isinstance(written.value, str) and written.value.startswith(("{", "[")):
         try:
@@ -61,4 +63,4 @@ def setting_keys(keys: Iterable[str]) -> list[str]:
 def likeliest_project(keys: Iterable[str]) -> str:
     """The prefix that most settings have. Empty where none has one."""
     prefixes = Counter(key.partition(":")[0] for key in setting_keys(keys) if ":" in key)
-    return next((prefix for prefix, _ in prefixes.most_common() if prefix not in _PROVIDERS), "")
+    return next((prefix for prefix, _ in prefixes.most_common() if prefix not in PROVIDERS), "")

@@ -6,7 +6,9 @@ YAML: `no` and `22:00` are text, as in 1.2, while `010` is 8 and `1_000` is 1000
 
 import math
 import re
-from itertools import count
+from bisect import bisect_left
+from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 import yaml
@@ -14,7 +16,7 @@ from yaml.composer import Composer
 
 from ..errors import InputError
 from ..text import plain
-from .written import MAX_VALUES, Written, check_depth
+from .written import MAX_VALUES, Empty, Written, check_depth
 
 _CONSTANTS = {
     spelling: value
@@ -24,6 +26,7 @@ _CONSTANTS = {
 _WHOLE_NUMBER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|0[oO][0-7]{1,22}|[1-9][0-9]{0,18})")
 _OLD_OCTAL = re.compile(r"[-+]?0[0-7]{0,22}")
 _FRACTION = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_MOST_LINES_BELOW = 20  # How far to look for the comments under a key.
 _UNTAGGED = "untagged"
 _STANDARD = "tag:yaml.org,2002:"
 _TAG_TYPES = {"bool": (bool,), "int": (int,), "float": (int, float), "null": (type(None),), "binary": ()}
@@ -69,7 +72,7 @@ def from_yaml(text: str, file: str) -> Written:
         raise InputError(f"{file} has control characters, which YAML does not allow. Is it a text file?") from None
     except RecursionError:
         raise InputError(f"{file} nests too deeply. Flatten it.") from None
-    return _construct(root, file) if root else Written(None, f"{file}:1")
+    return _construct(root, file, _Comments(text)) if root else Written(None, f"{file}:1")
 
 
 def scalar(text: str) -> Any:
@@ -84,7 +87,7 @@ def scalar(text: str) -> Any:
     return float(digits) if _FRACTION.fullmatch(digits) and math.isfinite(float(digits)) else text
 
 
-def _construct(root: yaml.Node, file: str) -> Written:
+def _construct(root: yaml.Node, file: str, comments: "_Comments") -> Written:
     built = count()
 
     def build(node: yaml.Node, place: str, depth: int) -> Written:
@@ -92,7 +95,8 @@ def _construct(root: yaml.Node, file: str) -> Written:
         if next(built) > MAX_VALUES:
             raise InputError(f"{file}: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
         if isinstance(node, yaml.ScalarNode):
-            return Written(_tagged(node, place), place)
+            is_blank = node.tag == _UNTAGGED and not node.value
+            return Written(_tagged(node, place), place, Empty.BLANK if is_blank else Empty.NULL)
         if isinstance(node, yaml.SequenceNode):
             return Written([build(item, _place(file, item), depth + 1) for item in node.value], place)
         own: dict[str, Written] = {}
@@ -104,6 +108,8 @@ def _construct(root: yaml.Node, file: str) -> Written:
             if key in own:
                 raise InputError(f"{key_place}: {plain(key)} is already set at {own[key].place}. Remove one.")
             own[key] = build(value_node, key_place, depth + 1)
+            if own[key].value is None and isinstance(node, yaml.MappingNode) and not node.flow_style:
+                own[key] = replace(own[key], comments=comments.below(key_node))
         if merged := own.pop("<<", None):
             for base in merged.value if isinstance(merged.value, list) else [merged]:
                 if not isinstance(base.value, dict):
@@ -112,6 +118,24 @@ def _construct(root: yaml.Node, file: str) -> Written:
         return Written(inherited | own, place)
 
     return build(root, _place(file, root), 0)
+
+
+class _Comments:
+    """Finds the comments that were written under a key."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.splitlines()
+        self._unindented = [at for at, line in enumerate(self._lines) if line.startswith("#")]
+
+    def below(self, key: yaml.Node) -> tuple[str, ...]:
+        """Those that follow it. Pulumi adds keys above any that ended `config:`, and leaves those unindented."""
+        first = key.start_mark.line + 1
+        following = [line for line in self._lines[first : first + _MOST_LINES_BELOW] if line.strip()]
+        comments = tuple(takewhile(lambda line: line.startswith("#"), map(str.strip, following)))
+        if comments or (following and following[0].startswith(" " * key.start_mark.column)):
+            return comments
+        start = bisect_left(self._unindented, first)
+        return tuple(self._lines[at] for at in self._unindented[start : start + _MOST_LINES_BELOW])
 
 
 def _tagged(node: yaml.ScalarNode, place: str) -> Any:

@@ -9,9 +9,12 @@ from ..errors import InputError
 from ..gke.provider_fields import same_name
 from ..reading import name_of, read_text
 from ..text import plain
+from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import EXTENDS, POOL_DEFAULTS, is_encrypted, is_of_project, likeliest_project, settings_in
+from .problems import KeyPath, Problem
 from .pulumi_yaml import from_yaml
-from .written import MAX_VALUES, Written
+from .stray_keys import refuse_misplaced_keys, refuse_wrong_prefixes
+from .written import MAX_VALUES, Empty, Written
 
 MAX_BYTES = 256 * 1024  # For a file of settings. Checking one takes far longer than reading it.
 MAX_FILES = 16
@@ -25,7 +28,7 @@ def read_settings_file(path: Path, advice: str) -> Written:
     return from_yaml(read_text(path, advice, limit=MAX_BYTES, exact=True), name_of(path))
 
 
-def with_extended_files(settings: Written, file: Path, folder: Path) -> Written:
+def with_extended_files(settings: Written, file: Path, folder: Path, warnings: list[Problem]) -> Written:
     """The settings over those of the files that they extend. Their `extends` is relative to `folder`."""
     files_read = count(1)
 
@@ -39,7 +42,7 @@ def with_extended_files(settings: Written, file: Path, folder: Path) -> Written:
 
     merged, *above = layers(settings, folder, [file])
     for layer in above:
-        merged = _merged(merged, layer)
+        merged = _merged(merged, layer, (), warnings)
     return merged
 
 
@@ -50,7 +53,7 @@ def pool_defaults(settings: Written) -> tuple[str, Written] | None:
     return (key, defaults) if defaults and defaults.value is not None else None
 
 
-def with_pool_defaults(settings: Written) -> Written:
+def with_pool_defaults(settings: Written, warnings: list[Problem]) -> Written:
     """The settings with `poolDefaults` moved under each workload pool. An adopted pool stays as it is."""
     entries = {key: value for key, value in settings.entries.items() if key != _pool_defaults_key(settings)}
     found, pools = pool_defaults(settings), entries.get("pools")
@@ -59,7 +62,8 @@ def with_pool_defaults(settings: Written) -> Written:
         if len(pools.entries) * sum(1 for _ in defaults.places()) > MAX_VALUES:
             raise InputError(f"{defaults.place}: under every pool, this is over {MAX_VALUES:,} values. Use fewer.")
         filled = {
-            name: _merged(defaults, pool) if _takes_defaults(pool) else pool for name, pool in pools.entries.items()
+            name: _merged(defaults, pool, ("pools", name), warnings) if _takes_defaults(pool) else pool
+            for name, pool in pools.entries.items()
         }
         entries["pools"] = Written(filled, pools.place)
     return Written(entries, settings.place)
@@ -72,20 +76,25 @@ def without_removed(written: Written) -> Written:
     return Written(kept, written.place)
 
 
-def _merged(under: Written, over: Written, name: str = "") -> Written:
+def _merged(under: Written, over: Written, path: KeyPath, warnings: list[Problem]) -> Written:
     """One layer of settings over another.
 
-    Mappings merge, and any other value replaces. A null that removes nothing stays, for validation to judge.
+    Mappings merge, and any other value replaces. An empty key with nothing under it stays, for validation to judge.
     """
+    if over.value is None and under.value in (None, _REMOVED):  # `poolDefaults` may yet go under both.
+        if over.form is Empty.NULL:
+            return Written(_REMOVED, over.place)
+        return under if under.value is _REMOVED or over.form is Empty.BLANK else over
     if over.value is None:
-        return Written(_REMOVED, over.place)
+        return under if keeps(under, over, path, warnings) else Written(_REMOVED, over.place)
     if not (isinstance(under.value, dict) and isinstance(over.value, dict)):
         return over
-    respelt = {} if name.lower().endswith(_USERS_MAPS) else {_spelling(key): key for key in over.entries}
+    is_a_pool = path[:-1] == ("pools",)  # Whose name may end like a map's.
+    is_users_map = bool(path) and not is_a_pool and str(path[-1]).lower().endswith(_USERS_MAPS)
+    respelt = {} if is_users_map else {_spelling(key): key for key in over.entries}
     entries = {respelt.get(_spelling(key), key): value for key, value in under.entries.items()}
     for key, value in over.entries.items():
-        is_pool = name == "pools"  # Whose name may end like a map's.
-        entries[key] = _merged(entries[key], value, "" if is_pool else key) if key in entries else value
+        entries[key] = _merged(entries[key], value, (*path, key), warnings) if key in entries else value
     return Written(entries, over.place)
 
 
@@ -132,12 +141,17 @@ def _settings_of(file: Path) -> Written:
     if not isinstance(config.value, dict | None):
         raise InputError(f"{config.place}: expected a mapping of settings, since this file is extended.")
     project = likeliest_project(config.entries)
+    if config is not document:
+        refuse_misplaced_keys(document, project)
+    refuse_wrong_prefixes(config.entries, project)
+    is_a_stacks = same_name(file.name.partition(".")[0], ["Pulumi"])
     # Another stack's file holds that stack's own project and secrets. Anywhere else they would do nothing.
-    if not same_name(file.name.partition(".")[0], ["Pulumi"]):
+    if not is_a_stacks:
         for key, value in config.entries.items():
             if not is_of_project(key, project):
                 raise InputError(f"{value.place}: Pulumi reads {plain(key)} only from a stack's file. Move it there.")
-    settings = Written(settings_in(config.entries, project), config.place)
+    entries = as_saved_by_pulumi(config.entries) if is_a_stacks else config.entries
+    settings = Written(settings_in(entries, project), config.place)
     _refuse_secrets(settings)
     return settings
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ..reading import check_size, decode, name_of
 from ..text import plain
+from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import OUR_NAME, is_encrypted, likeliest_project, setting_keys, settings_in
 from .models import ClusterSettings, PoolSettings
 from .problems import KeyPath, Problem, SettingsError
@@ -20,6 +21,7 @@ from .sharing import (
     with_pool_defaults,
     without_removed,
 )
+from .stray_keys import refuse_misplaced_keys, refuse_wrong_prefixes
 from .validation import validate, wrong_values
 from .written import Written
 
@@ -35,6 +37,7 @@ class StackFile:
     unread: list[str] = field(default_factory=list)  # What only Pulumi itself can read.
     places: dict[KeyPath, str] = field(default_factory=dict)
     project: str = ""  # The prefix of its keys.
+    warnings: list[Problem] = field(default_factory=list)
 
     def locate(self, path: KeyPath) -> str:
         """'file:line' of the setting, or of the nearest block around it."""
@@ -56,8 +59,9 @@ def read_stack_file(path: Path, content: str | bytes | None = None) -> StackFile
             f"{name_of(path)}: the keys start with {plain(other)}:, but {plain(project_file)} names the project "
             f"{plain(name)}. Pulumi would ignore them. Change the prefix, or drop it."
         )
+    refuse_stray_keys(document, project, name)
     is_piped = not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd"))
-    stack = resolve(own, path, Path() if is_piped else path.parent)
+    stack = resolve(over_project_defaults(own, project, name), path, Path() if is_piped else path.parent)
     if (environment := document.entries.get("environment")) and environment.value:
         stack.unread.append("values from the stack's `environment`")
     stack.project = name
@@ -72,20 +76,38 @@ def read_project(folder: Path) -> tuple[Path | None, Written]:
 
 def own_settings(stack: Written, project: Written, name: str) -> Written:
     """The settings in a stack's document, each in place of the project's default for it."""
-    declared = project.entries.get("config", Written(None, ""))
-    if not isinstance(declared.value, dict | None):
-        raise InputError(f"{declared.place}: `config` must be a mapping of keys to their defaults.")
-    defaults = {key: default for key, each in declared.entries.items() if (default := _default(each))}
-    settings = settings_in(defaults, name) | settings_in(_config(stack), name)
+    settings = settings_in(_defaults(project), name) | settings_in(as_saved_by_pulumi(_config(stack)), name)
     return Written(settings, stack.entries.get("config", stack).place)
+
+
+def over_project_defaults(own: Written, project: Written, name: str) -> Written:
+    """The settings with the project's default for each key that is left blank, which Pulumi does not fill in."""
+    kept = {
+        key: default
+        for key, default in settings_in(_defaults(project), name).items()
+        if default.value is not None
+        and (written := own.entries.get(key))
+        and written.value is None
+        and keeps(default, written, (key,), [])
+    }
+    return Written(own.entries | kept, own.place)
+
+
+def refuse_stray_keys(stack: Written, project: Written, name: str) -> None:
+    """Refuses settings that Pulumi would ignore, in a stack's document or the project's."""
+    refuse_misplaced_keys(stack, name)
+    # The project's own keys, such as `name`, have no prefix.
+    refuse_misplaced_keys(Written({key: each for key, each in project.entries.items() if ":" in key}, ""), name)
+    refuse_wrong_prefixes(_config(project) | _config(stack), name)
 
 
 def resolve(own: Written, path: Path, folder: Path) -> StackFile:
     """Works `extends`, which is relative to `folder`, and `poolDefaults` into a stack's own settings."""
     unread: list[str] = []
-    extended = with_extended_files(own, path, folder)
-    settings = _without_secrets(without_removed(with_pool_defaults(extended)), "", unread)
-    stack = StackFile(path, settings.data(), unread, dict(settings.places()))
+    warnings: list[Problem] = []
+    extended = with_extended_files(own, path, folder, warnings)
+    settings = _without_secrets(without_removed(with_pool_defaults(extended, warnings)), "", unread)
+    stack = StackFile(path, settings.data(), unread, dict(settings.places()), warnings=warnings)
     if defaults := pool_defaults(extended):
         _check_pool_defaults(*defaults, stack)
     return stack
@@ -118,6 +140,13 @@ def _config(document: Written) -> dict[str, Written]:
 def _project_name(project: Written) -> str:
     name = project.entries.get("name")
     return str(name.data() or "") if name else ""
+
+
+def _defaults(project: Written) -> dict[str, Written]:
+    declared = project.entries.get("config", Written(None, ""))
+    if not isinstance(declared.value, dict | None):
+        raise InputError(f"{declared.place}: `config` must be a mapping of keys to their defaults.")
+    return {key: default for key, each in declared.entries.items() if (default := _default(each))}
 
 
 def _default(declared: Written) -> Written | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from ..errors import InputError
@@ -11,12 +12,26 @@ MAX_DEPTH = 64
 MAX_VALUES = 100_000  # Aliases and poolDefaults can make a small file stand for a huge one.
 
 
+class Empty(Enum):
+    """The ways in which a key can have no value."""
+
+    NULL = auto()
+    BLANK = auto()
+    TEXT = auto()  # `""`, as the whole value of a key under `config:`.
+    UNSEEN = auto()  # Pulumi handed it to the program, and no file that we read shows how it was written.
+
+
 @dataclass(frozen=True)
 class Written:
     value: Any
     """A scalar, a list of Written, or a dict of them."""
     place: str
     """'file:line'. For a mapping's entry, the line of its key."""
+    # The rest matter only where the value is None.
+    form: Empty = Empty.NULL
+    comments: tuple[str, ...] = ()
+    """The comment lines that follow its key."""
+    is_saved_by_pulumi: bool = False
 
     @classmethod
     def at(cls, place: str, data: Any, depth: int = 0) -> "Written":

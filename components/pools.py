@@ -12,6 +12,7 @@ from .engine.names import LONGEST_GKE_NAME, google_name, python_names
 from .engine.offerings import warn_of_unoffered_machines
 from .engine.options import refuse_import
 from .engine.outputs import LONG_TIMEOUTS, after, known_or_none, without_traceback
+from .engine.stated_price import record_price
 from .gke.labels import GKE_POOL_LABEL, POOL_LABEL, SYSTEM_POOL
 from .guards.adoption import Adoption
 from .planning.lone_pool import plan_lone_system_pool, plan_lone_workload_pool
@@ -92,6 +93,8 @@ class _Pool(pulumi.ComponentResource):
             self._context = _on_its_own(settings, cluster, first, final, found)
             self._context.safety.warn_of_new_taints([self._context.first.spec], self)
         self.node_pool = self._make_node_pool(name, self._context)
+        if price := self._context.first.spec.hourly_price:
+            record_price(name, price, self._context.location, self._context.final, self)
         self.register_outputs({"name": self.node_pool.name})
 
     @classmethod

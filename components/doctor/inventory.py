@@ -76,7 +76,7 @@ class Inventory:
         return self.described[name].spec if name in self.described else _pool_like(self.nodes[name][0])
 
     def monthly(self, node: Node) -> float | None:
-        """The list price. Without a description of the pool, that of a node with the default disk."""
+        """The price of a described pool's node, or else the list price of one with the default disk."""
         region = node.metadata.labels.get(keys.REGION_LABEL) or keys.region_of(zone_of(node))
         pool, gpus = pool_of(node), node.status.allocatable.get(keys.GPU_RESOURCE)
         identity = (pool, region, gpus, *map(node.metadata.labels.get, _HARDWARE_LABELS))

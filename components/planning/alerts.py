@@ -100,7 +100,7 @@ def _text(pool: Pool, cluster: str, location: str, idle_for: str) -> str:
     above = f", and the pool is above its minimum of {counted(pool.min_nodes, 'node')}" if pool.min_nodes else ""
     return (
         f"The node `${{metric.label.node}}` of the pool `{pool.name}` has run no workload for {idle_for}{above}. "
-        f"The list price of one {pool.machine_type} node is {price}.\n\n"
+        f"The {'stated' if pool.hourly_price else 'list'} price of one {pool.machine_type} node is {price}.\n\n"
         "To see what keeps it:\n\n"
         f"    gcloud container clusters get-credentials {cluster} --location {location}\n"
         "    gke-zero doctor\n"

@@ -7,7 +7,7 @@ from functools import cache
 from ..gke.hardware import ATTACHED_GPUS
 from ..gke.machines import machine_names
 from ..pool.limits import AUTO_PROVISIONED, CPU, MEMORY, ClusterLimits, counted_resources
-from ..pool.model import Gpu, Pool
+from ..pool.model import Gpu, Pool, Provisioning
 from ..pool.provider import from_provider
 from .node_price import NodePrice, node_price
 
@@ -35,7 +35,7 @@ def ceiling(pools: Sequence[Pool], limits: ClusterLimits, region: str) -> Ceilin
         note = f"Auto-provisioned nodes are estimated at {family}'s rates, and each GPU at its dearest machine's."
         auto = NodePrice(sum(rates[name] * spare[name] for name in (CPU, MEMORY)), estimates=(note,))
         for name in limits.accelerators:
-            auto += _accelerators(name, spare, rates, region)
+            auto += _accelerators(name, spare, rates, region, pools)
     above_rates = sum(
         max(0, pool.max_nodes - pool.min_nodes) * max(0.0, node_price(pool, region).known - _at(rates, pool))
         for pool in limits.capped(pools)
@@ -54,11 +54,15 @@ def _general_rates(region: str) -> tuple[str, dict[str, float]] | None:
     return None
 
 
-def _accelerators(name: str, spare: Mapping[str, float], rates: dict[str, float], region: str) -> NodePrice:
+def _accelerators(
+    name: str, spare: Mapping[str, float], rates: dict[str, float], region: str, pools: Sequence[Pool]
+) -> NodePrice:
     """What the GPUs or TPUs of one type add to their machines' CPU and memory. Their rate joins `rates`."""
-    offers = [
-        (node, price) for node in _accelerator_nodes().get(name, ()) if (price := node_price(node, region).monthly)
-    ]
+    # GKE may make on-demand nodes, so a price that is stated for cheaper terms bounds nothing.
+    stated = (pool for pool in pools if pool.hourly_price and pool.provisioning is Provisioning.ON_DEMAND)
+    alike = (pool for pool in stated if {CPU, MEMORY, name} <= counted_resources(pool).keys())
+    nodes = (*_accelerator_nodes().get(name, ()), *alike)
+    offers = [(node, price) for node in nodes if (price := node_price(node, region).monthly)]
     if not offers:
         return NodePrice(unknown=(f"no price for {name} in {region}",) if spare[name] else ())
     uses = [counted_resources(node) for node, _ in offers]

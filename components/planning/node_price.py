@@ -1,4 +1,4 @@
-"""What one node costs in a month, in US dollars at list prices."""
+"""What one node costs in a month, in US dollars: at the price that its pool states, or else at list prices."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,9 @@ class NodePrice:
 
 
 def node_price(pool: Pool, region: str) -> NodePrice:
+    if pool.hourly_price is not None:
+        note = "A pool that states an hourlyPrice is counted at that, and not at list prices."
+        return NodePrice(pool.hourly_price * prices.HOURS_A_MONTH, estimates=(note,))
     if region not in prices.regions():
         return NodePrice(unknown=(f"no prices for the region {region}",))
     known = machine(pool.machine_type)

@@ -1,6 +1,6 @@
 """Everything that follows from the settings: shared by `pulumi preview` and `gke-zero check`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,6 @@ from ..pool.rules import pool_problems, pool_warnings
 from ..pool.warm import Window
 from ..settings.models import AnyPool, ClusterSettings, PoolSettings, SystemPoolSettings
 from ..settings.problems import KeyPath, Problem, under
-from ..text import dollars
 from .adopted_settings import settings_for
 from .adoption import adoption_problems, namesake_warnings, plan_adopted_pool
 from .alerts import alert_problems, alert_warnings
@@ -23,7 +22,6 @@ from .auto_provisioning import (
     kept_from_auto_provisioning,
     limit_problems,
     limit_warnings,
-    limits_path,
     placement_warnings,
 )
 from .classes import (
@@ -39,6 +37,7 @@ from .cluster_access import endpoint_problems, policy_problems, reference_proble
 from .cluster_inputs import cluster_inputs
 from .cluster_rules import Subnet, cluster_problems, cluster_warnings, existing_problems, range_problems
 from .cost import Cost, cluster_cost
+from .cost_limit import cost_limit_problem
 from .overrides import checked_overrides, said_twice, without_outputs
 from .placement import Placement
 from .pool_inputs import PoolPlan, Size, plan_pool
@@ -134,7 +133,7 @@ class PoolSet:
 
     def _enter(self, pool: AnyPool, plan: PoolPlan, path: KeyPath) -> list[Problem]:
         """Adds the pool with its warnings and the faults of its settings. Gives what GKE would reject in it."""
-        self.planned[plan.spec.name] = plan
+        self.planned[plan.spec.name] = replace(plan, spec=replace(plan.spec, hourly_price=pool.hourly_price))
         overrides, wrong = checked_overrides("pool", pool.overrides, plan.inputs)
         faults = [*wrong, *said_twice("pool", pool, overrides), *adoption_problems(pool, self.cluster)]
         self.problems += under(path, faults)
@@ -203,23 +202,7 @@ class Plan(PoolSet):
 
     @property
     def over_budget(self) -> Problem | None:
-        limit, cost = self.settings.max_monthly_cost, self.cost
-        if limit is None or cost.known_max <= limit:
-            return None
-        drivers: list[str] = []
-        excess = cost.known_max - limit
-        for name, amount in sorted(cost.known_max_by_pool.items(), key=lambda pool: -pool[1]):
-            if amount and (excess > 0 or amount >= cost.known_max / 5):
-                drivers.append(f"{name} ({dollars(amount)})")
-                excess -= amount
-        when, lower = "every pool full", f"maxNodes on {', '.join(drivers) or 'the pools'}"
-        if cost.auto_provisioned:
-            when, lower = "all the nodes that auto-provisioning allows", ".".join(map(str, limits_path(self.settings)))
-        return Problem(
-            ("maxMonthlyCost",),
-            f"with {when} a month costs {'at least ' if cost.unknown else ''}{dollars(cost.known_max)}, "
-            f"over the limit of {dollars(limit)}. Lower {lower}, or raise the limit.",
-        )
+        return cost_limit_problem(self.settings, self.cost)
 
 
 def plan_cluster(
@@ -303,9 +286,6 @@ def _warnings(plan: Plan, subnet: Subnet | None) -> Iterable[Problem]:
     if subnet and plan.cluster.private_nodes and not subnet.private_google_access:
         message = "Private Google Access is off, and private nodes need it to pull images. Turn it on."
         yield Problem(("network", "subnetwork"), message)
-    unpriced: Mapping[str, str] = plan.cost.unknown
-    if settings.max_monthly_cost and unpriced and not plan.over_budget:
-        yield Problem(("maxMonthlyCost",), f"cannot be enforced in full: {', '.join(unpriced)} has no known price.")
 
 
 def _class_warnings(plan: Plan) -> Iterable[Problem]:

@@ -77,6 +77,7 @@ class Pool:
     provisioning: Provisioning = Provisioning.ON_DEMAND
     queued: bool = False
     reservation: str | None = None  # any, none, or a reservation's name or path.
+    hourly_price: float | None = None  # The user's own for a whole node. It is in no field at Google.
 
     disk_size_gb: int = DEFAULT_DISK_GB
     disk_type: str | None = None  # None is the machine family's default.

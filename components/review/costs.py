@@ -19,7 +19,7 @@ from ..planning.node_price import NodePrice, node_price
 from ..pool.features import FEATURES
 from ..pool.limits import AUTO_PROVISIONED, ClusterLimits, most_of
 from .foreign import foreign_noun
-from .pools import SeenPool, cluster_location, pool_name, pools_of, warm_pool_of
+from .pools import STATED_PRICE, SeenPool, cluster_location, pool_beside, pool_name, pools_of
 from .preview import CLUSTER, NAT, NODE_POOL, WARM_HOURS, Preview, Step
 from .values import holds_opaque, readable, value_at
 
@@ -71,8 +71,10 @@ def costs(preview: Preview) -> Costs:
         if any(_limits(step, side) for side in (False, True)):
             lines.append(_auto_provisioning_line(step, preview, before, after))
     lines += [_foreign_line(step, noun) for step in preview.steps if (noun := foreign_noun(step))]
-    unpriced = (each for each in preview.of_type(WARM_HOURS) if not warm_pool_of(each, preview))
+    unpriced = (each for each in preview.of_type(WARM_HOURS) if not pool_beside(each, preview))
     lines += [_warm_line(step) for step in unpriced if step.action != "same"]
+    prices = (each for each in preview.of_type(STATED_PRICE) if not pool_beside(each, preview))
+    lines += [_price_line(step) for step in prices if _changes_the_price(step)]
     # NAT is priced by the number of all nodes, which takes every pool to know.
     if (gateways := preview.of_type(NAT)) and preview.shows_everything:
         old_nat, new_nat = _nat(preview, before, after=False), _nat(preview, after, after=True)
@@ -115,6 +117,15 @@ def _pool_line(step: Step, old: list[SeenPool], new: list[SeenPool]) -> CostLine
 def _warm_line(step: Step) -> CostLine:
     idle_only = Monthly(None, 0.0)
     return CostLine("Warm window", step.name, idle_only, idle_only, idle_only, ("the preview leaves out its pool",))
+
+
+def _changes_the_price(step: Step) -> bool:
+    old, new = (state.inputs.get("hourlyPrice") for state in (step.old, step.new))
+    return step.action in ("create", "delete") or old != new
+
+
+def _price_line(step: Step) -> CostLine:
+    return CostLine("Price of pool", step.name, _UNKNOWN, _UNKNOWN, _UNKNOWN, ("the preview leaves out its pool",))
 
 
 def _foreign_line(step: Step, noun: str) -> CostLine:
@@ -171,6 +182,7 @@ def _billed(pools: list[SeenPool]) -> list[tuple[object, ...]]:
             pool.spec.min_nodes,
             pool.spec.max_nodes,
             pool.warm,
+            pool.spec.hourly_price,
             [field_at(pool.fields, path) for path in priced],
         )
         for pool in pools

@@ -15,6 +15,8 @@ from ..settings.validation import validate
 from .preview import CLUSTER, NODE_POOL, WARM_HOURS, Preview, State, Step
 from .values import holds_opaque, is_opaque, readable, value_at
 
+STATED_PRICE = "gke-zero:index:StatedPrice"
+
 _OF_A_WINDOW = ("nodes", "days", "start", "hours", "timeZone")
 _COUNT_FIELDS = (
     "autoscaling.minNodeCount",
@@ -60,21 +62,31 @@ def pools_of(step: Step, preview: Preview, *, after: bool) -> list[SeenPool]:
     if step.old.retain_on_delete and not inputs.get("autoscaling"):  # We send no size for an adopted fixed pool.
         inputs = {"nodeCount": chosen.get("nodeCount"), **inputs}
     seen = _seen({**inputs, "location": location, "nodeLocations": zones})
-    return [replace(seen, warm=_warm_hours(step, preview, after))]
+    price: Any = _beside(step, STATED_PRICE, preview, after).get("hourlyPrice")
+    is_a_price = type(price) in (int, float) and 0 < price < 10**6
+    spec = replace(seen.spec, hourly_price=price if is_a_price else None)
+    is_known = is_a_price or (seen.hardware_known and price is None)
+    return [replace(seen, spec=spec, hardware_known=is_known, warm=_warm_hours(step, preview, after))]
 
 
-def warm_pool_of(warm: Step, preview: Preview) -> Step | None:
-    """The pool that shares a component with these warm hours, if the preview shows it."""
-    return next((pool for pool in preview.of_type(NODE_POOL) if pool.new.parent == warm.new.parent), None)
+def pool_beside(step: Step, preview: Preview) -> Step | None:
+    """The pool that shares a component with these warm hours or this price, if the preview shows it."""
+    return next((pool for pool in preview.of_type(NODE_POOL) if pool.new.parent == step.new.parent), None)
 
 
 def _warm_hours(pool: Step, preview: Preview, after: bool) -> Window | None:
-    for step in preview.of_type(WARM_HOURS):
+    if not (inputs := _beside(pool, WARM_HOURS, preview, after)):
+        return None
+    settings, problems = validate(WarmSettings, {key: inputs.get(key) for key in _OF_A_WINDOW})
+    return window_of(settings) if settings and not problems else None
+
+
+def _beside(pool: Step, resource_type: str, preview: Preview, after: bool) -> dict[str, Any]:
+    """The inputs of the resource of this type in the pool's component, on one side of the change."""
+    for step in preview.of_type(resource_type):
         if step.new.parent == pool.new.parent and step.action != ("delete" if after else "create"):
-            inputs = (step.new if after else step.old).inputs
-            settings, problems = validate(WarmSettings, {key: inputs.get(key) for key in _OF_A_WINDOW})
-            return window_of(settings) if settings and not problems else None
-    return None
+            return (step.new if after else step.old).inputs
+    return {}
 
 
 def cluster_location(step: Step, preview: Preview, *, after: bool) -> str:

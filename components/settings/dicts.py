@@ -49,6 +49,7 @@ class PoolSettingsDict(TypedDict, total=False):
     version: v.Version | None
     reservation: v.Reservation | None
     node_service_account: v.ServiceAccount | None
+    hourly_price: v.Amount | None
     overrides: dict[str, Any]
     taints: list[v.TaintText] | None
     gpu: m.GpuSettings | GpuSettingsDict | None
@@ -79,6 +80,7 @@ class SystemPoolSettingsDict(TypedDict, total=False):
     version: v.Version | None
     reservation: v.Reservation | None
     node_service_account: v.ServiceAccount | None
+    hourly_price: v.Amount | None
     overrides: dict[str, Any]
     machine_type: v.MachineType
     min_nodes: v.Count | None
@@ -192,6 +194,7 @@ class WorkloadPoolArgsDict(TypedDict, total=False):
     version: v.Version | None
     reservation: v.Reservation | None
     node_service_account: v.ServiceAccount | None
+    hourly_price: v.Amount | None
     overrides: dict[str, Any]
     taints: list[v.TaintText] | None
     gpu: m.GpuSettings | GpuSettingsDict | None
@@ -229,6 +232,7 @@ class SystemPoolArgsDict(TypedDict, total=False):
     version: v.Version | None
     reservation: v.Reservation | None
     node_service_account: v.ServiceAccount | None
+    hourly_price: v.Amount | None
     overrides: dict[str, Any]
     machine_type: v.MachineType
     min_nodes: v.Count | None

@@ -134,6 +134,13 @@ class NodeSettings(Settings):
     node_service_account: v.ServiceAccount | None = Field(
         default=None, description="The nodes' account, where it differs from the cluster's."
     )
+    hourly_price: v.Amount | None = Field(
+        default=None,
+        gt=0,
+        le=10_000,
+        description="US dollars an hour for one node, with its GPUs and disks. Every cost uses it in place of the list "
+        "price. Google never sees it.",
+    )
     overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.NodePool`.")
 
     @model_validator(mode="before")
@@ -427,7 +434,7 @@ class SystemPoolArgs(SystemPoolSettings, OnCluster):
 
 
 class SystemWorkloadsArgs(SystemWorkloadsSettings):
-    kubeconfig: v.Kubeconfig = Field(description="Its contents, or its path.")
+    kubeconfig: v.Kubeconfig = Field(description="Its contents, or its path. Always stored as a secret.")
     node_selector: v.NodeSelector = Field(description="Labels that select the system pool's nodes.")
     max_nodes: v.NodeLimit | None = Field(
         default=None,

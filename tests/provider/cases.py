@@ -123,9 +123,9 @@ OTHER_CLUSTERS = {
     },
 }
 SEND_NOTHING_TO_GOOGLE = {"maxMonthlyCost", "systemWorkloads"}
-# tests/sandbox/test_classes.py and test_adoption.py deploy these.
+# tests/sandbox/test_classes.py, test_adoption.py and test_stack_files.py deploy these.
 TESTED_APART = {"classes", "alerts"}
-POOL_SETTINGS_TESTED_APART = {"adopt", "fixedNodes", "warm"}
+POOL_SETTINGS_TESTED_APART = {"adopt", "fixedNodes", "warm", "hourlyPrice"}
 
 LOOKUPS = {
     "getCluster": {

@@ -6,6 +6,7 @@ import shlex
 import pytest
 import yaml
 
+from components.cli.doctor_pools import read_pools
 from components.doctor.cluster_name import ClusterName
 from components.doctor.described import pools_from_gcloud
 from components.doctor.diagnosis import diagnose
@@ -44,6 +45,14 @@ def examine(*items, pools=(), **options):
 
 def gpu_group(size=1, least=0, **fields):
     return group("gke-prod-gpu-11111111", size, least, 4, **fields)
+
+
+def test_a_stack_files_own_price_is_used(tmp_path):
+    file = tmp_path / "Pulumi.dev.yaml"
+    pools = {"gpu": {"machineType": "g2-standard-4", "maxNodes": 4, "hourlyPrice": 2}}
+    file.write_text(json.dumps({"config": {"location": "us-central1-a", "pools": pools}}))
+    report = diagnose(snapshot(*NODES, DNS, autoscaler_status(gpu_group())), NOW, read_pools(str(file), []))
+    assert named(report.pools, "gpu").idle_monthly == 1460
 
 
 def test_a_system_pod_on_an_idle_gpu_node():

@@ -250,10 +250,6 @@ WARNED_OF = [
         {"network": THEIR_VPC, "subnet": subnet(private_access=False)},
         "network.subnetwork: Private Google Access is off",
     ),
-    (
-        {"maxMonthlyCost": 900, **pool("a4-highgpu-8g")},
-        "maxMonthlyCost: cannot be enforced in full: p has no known price.",
-    ),
     ({"pools": {f"p{n}": pool()["pools"]["p"] for n in range(201)}}, "pools: Google advises under 200 pools"),
     (
         {

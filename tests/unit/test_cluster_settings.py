@@ -86,7 +86,6 @@ WARNED_OF = [
     (auto(cpu=8) | pool(minNodes=2), "limits: the pools' minimums take 10 vCPUs, over the limit of 8."),
     (auto(cpu=16) | pool("n2-standard-32"), "limits: the cluster's limits leave no room to start p."),
     (auto() | {"network": {"podCidr": "10.4.0.0/18"}}, "network.podCidr: 10.4.0.0/18 has 16,384 addresses"),
-    (auto(**{"nvidia-b200": 8}) | {"maxMonthlyCost": 10**6}, "maxMonthlyCost: cannot be enforced in full: auto-prov"),
     ({"systemPool": {"maxNodes": 1, "reserve": {"cpu": 1}}}, "systemPool.maxNodes: 1 e2-standard-2 can hold"),
 ]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..gke.hardware import accelerator_types
-from ..gke.labels import POOL_LABEL
+from ..gke.labels import POOL_LABEL, Taint
 from ..pool.cluster import ClusterFacts
 from ..pool.limits import CPU, MEMORY, ClusterLimits
 from ..pool.model import Pool
@@ -53,7 +53,8 @@ def placement_warnings(pool: PoolSettings, cluster: ClusterFacts) -> Iterator[Pr
 def _lacks_the_label(pool: PoolSettings, cluster: ClusterFacts) -> bool:
     """To select and tolerate one key asks GKE for new pools with that label and taint. Our default taint does so."""
     by_default = pool.taints is None and not pool.adopt
-    has_our_taint = by_default or any(taint.key == POOL_LABEL and taint.repels for taint in pool.taints or ())
+    written = (taint for taint in pool.taints or () if isinstance(taint, Taint))
+    has_our_taint = by_default or any(taint.key == POOL_LABEL and taint.repels for taint in written)
     return cluster.limits is not None and has_our_taint and NO_AUTO_PROVISIONING_LABEL not in pool.labels
 
 

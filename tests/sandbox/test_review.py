@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from .helpers import ACCOUNT
+from .helpers import ACCOUNT, adopt, their_cluster, their_pool
 
 SECRET = "hunter2-in-metadata"
 PLAIN_POOL = f"""
@@ -74,6 +74,7 @@ def test_each_kind_of_change(stack):
     with (stack.folder / "__main__.py").open("a") as program:
         program.write(PLAIN_POOL)
     stack.configure(pools=BEFORE, nodeServiceAccount=ACCOUNT)
+    review(stack, "preview", status=0)
     stack.up()
     deployed = stack.outputs()
 
@@ -97,7 +98,13 @@ def test_each_kind_of_change(stack):
         "change": pytest.approx(-PLAIN_NODE, abs=0.02),
     }
 
-    stack.configure(pools=BEFORE, systemWorkloads=None, networkPolicy="calico", network={"podCidr": "10.32.0.0/12"})
+    stack.configure(pools=BEFORE, systemWorkloads=None, authorizedNetworks=["0.0.0.0/0"])
+    opened = review(stack, "preview", status=1)
+    assert [each for each in listed(opened) if each[1] == "zero"] == [
+        ("security-weakened", "zero", ["authorizedNetworks"])
+    ]
+
+    stack.configure(authorizedNetworks=None, networkPolicy="calico", network={"podCidr": "10.32.0.0/12"})
     new_cluster = listed(review(stack, "preview", status=1))
     assert new_cluster[0] == ("cluster-replaced", "zero", ["networkPolicy"])
     assert ("pool-replaced", "system", ["networkPolicy"]) in new_cluster
@@ -111,3 +118,30 @@ def test_each_kind_of_change(stack):
     failed = review(stack, "preview", status=2)
     assert (failed["failed"], failed["disruptive"]) == (True, None)
     assert "maxMonthlyCost" in failed["errors"][0]
+
+
+def test_zones_adoptions_and_guards_on_an_existing_cluster(stack, google):
+    def entry(name, **more):
+        return {"adopt": name, "machineType": "e2-standard-2", "minNodes": 0, "maxNodes": 9, **more}
+
+    theirs = (their_pool(name, 0, 3) for name in ("db", "web", "old", "new"))
+    their_cluster(google, their_pool("main-pool", 1, 3), *theirs, location="us-central1")
+    pools = {"db": entry("db"), "web": entry("web"), "batch": entry("old")}
+    unpinned = {"pin": False, "budget": False}
+    adopt(stack, None, location="us-central1", pools=pools, deletionProtection=True, systemWorkloads=unpinned)
+    review(stack, "preview", status=0)
+    stack.up()
+
+    replaced = review(stack, "preview", "--replace", "**PoolGuard::zero-system", status=1)
+    assert listed(replaced) == [("system-pods-restart", "zero-system", [])]
+
+    pools = {"db": entry("db", zones=["us-central1-a"]), "web": entry("web", maxNodes=12), "batch": entry("new")}
+    stack.configure(pools=pools, deletionProtection=False)
+    for options in ([], ["--show-sames", "--show-replacement-steps"]):
+        edited = review(stack, "preview", *options, status=1)
+        assert listed(edited) == [
+            ("nodes-removed", "db", ["pools.db.zones"]),
+            ("security-weakened", "zero", ["deletionProtection"]),
+        ]
+        causes = {(each["setting"], each["before"], each["after"]) for c in edited["changes"] for each in c["causes"]}
+        assert {("pools.web.maxNodes", "9", "12"), ("pools.batch.adopt", "old", "new")} <= causes

@@ -26,7 +26,7 @@ class NodePool:
     shortage: str | None = None  # For tests: why Compute Engine gives it no VM, such as STOCK_OUT.
     boots: bool = True  # For tests: if not, its new nodes join but never turn Ready.
     recreations: int = 0  # How many updates have swapped all its nodes.
-    _groups: dict[str, str] = field(default_factory=dict)
+    instance_groups: dict[str, str] = field(default_factory=dict)  # By zone.
 
     @property
     def name(self) -> str:
@@ -53,7 +53,7 @@ class NodePool:
     def instance_group(self, zone: str) -> str:
         """GKE cuts the two names to 32 characters together, and leaves each at least half."""
         cluster, pool = self.cluster[: max(16, 32 - len(self.name))], self.name[: max(16, 32 - len(self.cluster))]
-        return self._groups.setdefault(zone, f"gke-{cluster}-{pool}-{secrets.token_hex(4)}")
+        return self.instance_groups.setdefault(zone, f"gke-{cluster}-{pool}-{secrets.token_hex(4)}")
 
     def group_link(self, zone: str, collection: str) -> str:
         compute = "https://www.googleapis.com/compute/v1"

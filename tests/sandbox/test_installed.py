@@ -15,12 +15,15 @@ from .helpers import (
     assert_no_lasting_diff,
     assert_protected,
     changes,
+    pods,
     selector_of,
     their_cluster,
     their_pool,
     wait_for_nodes,
+    workloads,
 )
 from .installing import install
+from .promise import assert_promise_kept, pinned
 from .recording import RECORDINGS, restore
 
 OWN_PROGRAM = (CHECKOUT / "examples/own-program/__main__.py").read_text()
@@ -131,12 +134,13 @@ def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_
 def test_a_released_stack_upgrades_with_nothing_replaced_or_restarted(stack, google, tmp_path, recording):
     restore(json.loads(recording.read_text()), stack, google)
     cluster = google.cluster
+    theirs = {name: pool for name, pool in cluster.pools.items() if not name.startswith("zero-")}
 
     def running():
         specs = [item["spec"] for kind in ("Deployment", "StatefulSet") for item in cluster.api.items(kind)]
         uids = [
             item["metadata"]["uid"]
-            for kind in ("Node", "Pod", "PodDisruptionBudget")
+            for kind in ("Node", "Pod", "PodDisruptionBudget", "ComputeClass", "CronJob")
             for item in cluster.api.items(kind)
         ]
         return specs, uids, {name: pool.recreations for name, pool in cluster.pools.items()}
@@ -157,5 +161,15 @@ def test_a_released_stack_upgrades_with_nothing_replaced_or_restarted(stack, goo
         using(install(tmp_path, through="wheel"), stack)
         upgrade()
         (stack.folder / "components").rename(tmp_path / "no-longer-there")
+    users_pods = {pod.metadata.uid for pod in pods(cluster, ["default", "vendor"])}
     stack.destroy()
-    assert not google.clusters
+    assert not google.others
+    if not theirs:
+        assert not google.clusters
+        return
+    assert cluster.pools == theirs
+    assert not any(pool.recreations for pool in theirs.values())
+    assert_promise_kept(cluster)
+    assert {pod.metadata.uid for pod in pods(cluster, ["default", "vendor"])} == users_pods
+    assert not pinned(cluster).keys() & workloads(cluster).keys()
+    assert not [item for kind in ("PodDisruptionBudget", "ComputeClass", "CronJob") for item in cluster.api.items(kind)]

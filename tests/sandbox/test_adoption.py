@@ -24,7 +24,11 @@ MAIN = described_pool("main-pool", initialNodeCount=1, autoscaling={"minNodeCoun
 DB = described_pool("db-pool", initialNodeCount=1, config={"machineType": "n2-highmem-4", "tags": ["db"]})
 
 _LOOK_LIKE_OTHER_TYPES = {"a": "y", "b": "12e4567", "c": "089", "d": "2024-1-1", "e": "1.10", "010": "x"}
-_GVISOR = {"sandboxConfig": {"type": "GVISOR"}, "labels": {"sandbox.gke.io/runtime": "gvisor"}}
+_GVISOR = {
+    "sandboxConfig": {"type": "GVISOR"},
+    "labels": {"sandbox.gke.io/runtime": "gvisor"},
+    "taints": [{"key": "sandbox.gke.io/runtime", "value": "gvisor", "effect": "NO_SCHEDULE"}],
+}
 AWKWARD = [
     described_pool("texts", config={"labels": _LOOK_LIKE_OTHER_TYPES, "tags": ["on", "y"]}),
     described_pool("pci", config={"labels": {"secure": "high"}, "resourceLabels": {"secure": "high"}}),

@@ -9,10 +9,13 @@ from sandbox.processes import wait_until
 from .helpers import ACCOUNT, ZONE, changes, messages, pool_of
 
 VERSION = "1.35.3-gke.1943000"
+_GVISOR = {"nodeConfig": {"sandboxConfig": {"type": "GVISOR"}}}
 POOLS = {
     "slice": {"machineType": "ct5lp-hightpu-4t", "tpu": {"topology": "2x4"}},
     "mps": {"machineType": "g2-standard-8", "maxNodes": 1, "gpu": {"sharing": "mps", "sharedClients": 4}},
     "windows": {"machineType": "n2-standard-4", "maxNodes": 1, "image": "windows", "preemptible": True},
+    "flex": {"machineType": "g2-standard-4", "maxNodes": 1, "flexStart": True},
+    "gvisor": {"machineType": "n2-standard-4", "maxNodes": 1, "overrides": _GVISOR},
     "cube": {"machineType": "tpu7x-standard-4t", "tpu": {"topology": "2x2x2", "workloadPolicy": "cube"}},
     "mig": {
         "machineType": "a2-ultragpu-1g",

@@ -2,13 +2,14 @@
 
 import sys
 
-from . import check, doctor, idle_nodes, preview, shapes
+from . import check, doctor, idle_nodes, preview, running_pods, shapes
 
 BENCHMARKS = {
     "preview": preview.measure,
     "check": check.measure,
     "doctor": doctor.measure,
     "shapes": shapes.measure,
+    "pods": running_pods.measure,
     "idle": idle_nodes.measure,
 }
 

@@ -54,7 +54,7 @@ def measure() -> list[tuple[str, float, str]]:
         small = doctor_cost(path, runs=5)
         path.write_bytes(dump)
         large = doctor_cost(path, runs=15)
-        _write(path, (_copy(items, number) for number in range(10)))
+        _write(path, (renamed_copy(items, number) for number in range(10)))
         huge = doctor_cost(path, runs=2)
     return [
         (f"doctor on 3 nodes ({small.seconds:.2f} s) / half a second", small.seconds / 0.5, "about 1"),
@@ -101,7 +101,7 @@ def _first_nodes(items: list[Any], count: int) -> list[Any]:
     return nodes + [item for item in items if item["kind"] == "Pod" and item["spec"].get("nodeName") in names]
 
 
-def _copy(items: list[Any], number: int) -> list[Any]:
+def renamed_copy(items: list[Any], number: int) -> list[Any]:
     """The same pools and system workloads, with new nodes, teams and pods."""
     text = msgspec.json.encode(items).decode()
     copied: list[Any] = msgspec.json.decode(

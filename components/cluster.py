@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pulumi
@@ -11,17 +11,20 @@ import pulumi_kubernetes as k8s
 
 from .alerts import make_alerts
 from .compute_class import ComputeClass
-from .engine.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_subnet
-from .engine.names import LONGEST_GKE_NAME, as_keywords, google_name
+from .engine.interrupted import refuse_a_plain_rerun
+from .engine.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
+from .engine.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
 from .engine.offerings import warn_of_unoffered_machines
 from .engine.options import refuse_import
-from .engine.outputs import LONG_TIMEOUTS, after, known_or_none, without_traceback
-from .engine.own_pools import is_own_system_pool
+from .engine.outputs import LONG_TIMEOUTS, after, once_all_registered, without_traceback
+from .engine.own_pools import is_an_account_of_ours, is_named_as_of_cluster
 from .engine.project import Foundation, make_foundation, make_network
 from .engine.stack_config import StackConfig
+from .engine.unknowns import all_known_or_none, unknown
 from .errors import InputError
 from .gke.labels import SYSTEM_POOL
 from .guards.deletion import DeletionLock
+from .impact.changes import pool_changes
 from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from .planning.cluster_inputs import with_identities
 from .planning.cluster_rules import Subnet
@@ -30,8 +33,10 @@ from .planning.plan import Plan, plan_cluster
 from .planning.stack import checked_plan
 from .planning.summary import monthly_json, summary_lines
 from .pool.cluster import ClusterFacts
-from .pool_safety import PoolSafety, access_to, kubeconfig_of, planned_nodes
+from .pool.model import Pool
+from .pool_safety import PoolSafety, access_to, kubeconfig_of, own_pools, planned_nodes
 from .pools import PoolContext, SystemPool, WorkloadPool
+from .running_pods import Pinning, Update, Verdict
 from .settings.dicts import ClusterSettingsDict
 from .settings.models import ClassSettings, ClusterSettings, ComputeClassArgs
 from .settings.problems import SettingsError
@@ -77,24 +82,44 @@ class Cluster(pulumi.ComponentResource):
         existing = settings.existing and locate_cluster(settings.existing.cluster, settings.location, settings.project)
         project = existing.project if existing else settings.project
         found = look_up_cluster(existing, self, to_adopt=bool(first.adopted)) if existing else None
-        fields, today = (found.fields, found.today) if found else (None, None)
-        first = self._plan(today, None) if today else first
-        subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
-        plan = pulumi.Output.all(known_or_none(fields), known_or_none(subnet)).apply(
-            lambda looked_up: self._report(self._plan(*looked_up) if any(looked_up) and not today else first, project)
+        today = found.today if found else None
+        first = self._plan(ClusterFacts.from_provider(today), None) if today else first
+        owning = partial(
+            own_pools, name, planned=[*first.planned], is_named_as_ours=self._is_named_as_ours, parent=self
         )
-        checked = pulumi.ResourceOptions(parent=self, depends_on=after(plan))
-        foundation = make_foundation(name, settings, project, checked) if first.makes_pools else None
-        ready = foundation.ready if foundation else []
+        ownership = owning(found.fields) if found else None
+        subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
+        plan = all_known_or_none(ownership and ownership.cluster, subnet, refuse_a_plain_rerun()).apply(
+            lambda looked_up: self._report(self._plan(*looked_up[:2]) if any(looked_up) else first, project)
+        )
 
-        self.cluster = self._make_cluster(first, foundation, checked) if foundation and not existing else None
-        access = access_to(_fields_of(self.cluster) if self.cluster else pulumi.Output.from_input(fields or {}))
+        def options_after(step: pulumi.Output[Any]) -> pulumi.ResourceOptions:
+            return pulumi.ResourceOptions(parent=self, depends_on=after(step))
+
+        foundation, self.cluster = None, None
+        if not found:
+            foundation = make_foundation(name, settings, project, options_after(plan))
+            self.cluster = self._make_cluster(first, foundation, options_after(plan))
+        access = access_to(_fields_of(self.cluster) if self.cluster else found.fields if found else unknown())
         self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
         self.kubeconfig = access.apply(kubeconfig_of)
         self.connect = access.apply(lambda known: known.connect_command)
 
-        safety = PoolSafety(access, settings.system_workloads, name)
-        safety.warn_of_new_taints(list(first.pools.values()), self)
+        mark, live = ownership or owning(look_up_own_cluster(access, self))
+        safety = PoolSafety(access, settings.system_workloads)
+        update = pulumi.Output.all(plan, live).apply(lambda both: self._update(*both))
+        verdict = safety.check(update, self)
+        checked = options_after(verdict)
+        if found and first.makes_pools:
+            foundation = make_foundation(name, settings, project, checked)
+        ready = foundation.ready if foundation else []
+
+        @cache
+        def pins_moved() -> pulumi.Output[None]:
+            return once_all_registered(self.system_workloads.resources).apply(lambda _: safety.confirm(update))
+
+        def go_ahead(label: str) -> pulumi.Output[Any]:
+            return verdict.apply(lambda known: pins_moved() if label in known.waiting else None)
 
         def context(label: str) -> PoolContext:
             return PoolContext(
@@ -105,9 +130,11 @@ class Cluster(pulumi.ComponentResource):
                 project,
                 foundation.node_account if foundation else None,
                 safety,
+                mark,
+                go_ahead(label),
                 cluster_id=found.id if found else None,
                 own_cluster=self.cluster,
-                holds_pins=first.planned[label].spec is first.pinned_to,
+                is_guarded=bool(existing),  # Only there can system pods have no other pool than this one.
             )
 
         def child(*needs: pulumi.Resource | None) -> pulumi.ResourceOptions:
@@ -133,6 +160,7 @@ class Cluster(pulumi.ComponentResource):
             plan.apply(lambda final: final.cluster.addons),
             self.cluster,
             plan.apply(lambda final: planned_nodes(final.planned[SYSTEM_POOL])) if first.system_pool else (),
+            mark,
         )
         self.system_workloads = SystemWorkloads._within(
             surroundings,
@@ -144,8 +172,7 @@ class Cluster(pulumi.ComponentResource):
                 "max_nodes": plan.apply(lambda final: final.system_max_nodes),
                 "cluster_identifier": self.cluster.id if self.cluster else access.apply(lambda known: known.id),
             },
-            # A zonal API server can restart as each pool is added.
-            child(self.system_pool, *self.pools.values()),
+            pulumi.ResourceOptions(parent=self, depends_on=verdict.apply(self._pools_before_pins)),
         )
         self._guard(settings, [self.system_pool, *self.pools.values(), *self.classes.values(), *alerts])
 
@@ -159,15 +186,35 @@ class Cluster(pulumi.ComponentResource):
         """A Kubernetes provider for your own resources on the cluster."""
         return self.system_workloads.provider
 
-    def _plan(self, found: Mapping[str, Any] | None, subnet: Subnet | None) -> Plan:
+    def _is_named_as_ours(self, pool: Pool) -> bool:
+        return is_named_as_of_cluster(self._prefix, pool)
+
+    def _update(self, plan: Plan, live: ClusterFacts | None) -> Update | None:
+        if live is None:
+            return None
+        settings = plan.settings
+
+        def is_default_account(address: str | None) -> bool:
+            named = settings.node_service_account
+            return is_an_account_of_ours(address) if named is None else not isinstance(named, str) or named == address
+
+        pinning = Pinning(settings.system_workloads, plan.system_selector, stack_name(), self._prefix)
+        return Update(pool_changes(plan.planned, live, is_default_account), live, pinning, plan.default_classes)
+
+    def _pools_before_pins(self, verdict: Verdict) -> list[pulumi.Resource]:
+        """All but those that wait for the pins to leave them: a zonal API server can restart as each pool is added."""
+        if SYSTEM_POOL in verdict.waiting:  # The others wait for it in turn.
+            return []
+        pools = {SYSTEM_POOL: self.system_pool, **self.pools}
+        return [pool for label, pool in pools.items() if pool and label not in verdict.waiting]
+
+    def _plan(self, facts: ClusterFacts | None, subnet: Subnet | None) -> Plan:
         written = self._written
         stack = written if isinstance(written, StackConfig) else None
         source, locate = (f"Cluster {self._prefix}", None) if stack is None else (stack.source, stack.locate)
-        facts = ClusterFacts.from_provider(found) if found else None
-        is_ours = partial(is_own_system_pool, self._prefix)
         with without_traceback():
             _, plan = checked_plan(
-                ClusterSettings, written, lambda each: plan_cluster(each, facts, subnet, is_ours), source, locate
+                ClusterSettings, written, lambda each: plan_cluster(each, facts, subnet), source, locate
             )
             if plan.over_budget:
                 pulumi.log.info("\n".join(summary_lines(plan)))

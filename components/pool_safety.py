@@ -1,10 +1,9 @@
 """What keeps a change to a pool, or its deletion, from stranding pods."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import pulumi
 import pulumi_gcp as gcp
@@ -12,123 +11,145 @@ import pulumi_gcp as gcp
 from .autoscaler.templates import template_node
 from .engine.connections import ONE_LOOK, connect
 from .engine.internals import resource_with_urn, sources_of, value_of
+from .engine.interrupted import refuse_a_plain_rerun
 from .engine.names import stack_name
-from .engine.outputs import known_or_none, once_registered
-from .engine.unknowns import unknown
+from .engine.outputs import after, known_or_none, without_traceback
+from .engine.own_pools import owner_of, unused_mark
+from .engine.unknowns import all_known_or_none, unknown
 from .errors import ClusterError
 from .gke.access import Access
 from .gke.system_workloads import SYSTEM_NAMESPACES
+from .guards.owner import PoolOwner
 from .guards.pool import PoolGuard
-from .kube.client import DEFAULT_PATIENCE_SECONDS
+from .impact.message import NONE_AFFECTED, as_message, not_checked, released_with_pins
+from .kube.client import DEFAULT_PATIENCE_SECONDS, Client
 from .kube.kubeconfig import gke_kubeconfig
-from .kube.objects import Node, Pod
+from .kube.objects import Node
 from .planning.pool_inputs import PoolPlan
+from .pool.cluster import ClusterFacts
 from .pool.model import Pool
+from .running_pods import StrandsSystemPodError, Update, Verdict, confirm_pins_have_moved, try_update
 from .settings.models import SystemWorkloadsSettings
-from .system.claims import Holder
-from .system.discovery import is_wanted, wanted_namespaces
-from .system.new_taints import taint_warnings
-from .system.pool_change import harm_of_change
-from .text import plain
+from .system.discovery import wanted_namespaces
+
+
+class Ownership(NamedTuple):
+    mark: pulumi.Output[str]  # For the component's pools. A preview always knows it.
+    cluster: pulumi.Output[ClusterFacts | None]  # With its owner. None while the cluster is yet to be made.
+
+
+def own_pools(
+    name: str,
+    fields: pulumi.Input[Mapping[str, Any] | None],
+    planned: Collection[str],
+    is_named_as_ours: Callable[[Pool], bool],
+    parent: pulumi.Resource,
+) -> Ownership:
+    """Declares the component's mark, and finds the pools that have it in the cluster that `fields` describe."""
+    facts = known_or_none(fields).apply(lambda found: ClusterFacts.from_provider(found) if found else None)
+    unused = facts.apply(lambda found: unused_mark(name, found.pools.values() if found else ()))
+    record = PoolOwner(name, unused, pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun())))
+    mark = all_known_or_none(record.id, unused).apply(lambda marks: str(marks[0] or marks[1]))
+
+    def with_owner(found: ClusterFacts | None, mark: str) -> ClusterFacts | None:
+        return found and replace(found, owner=owner_of(mark, found.pools.values(), planned, is_named_as_ours))
+
+    return Ownership(mark, pulumi.Output.all(facts, mark).apply(lambda both: with_owner(*both)))
 
 
 @dataclass(frozen=True)
 class PoolSafety:
     access: pulumi.Output[Access]
     workloads: SystemWorkloadsSettings | None = None  # None for a pool on its own, which may have pins or not.
-    component: str | None = None  # The name of the SystemWorkloads that pins to it.
 
     def connection(self) -> dict[str, Any]:
         """The inputs with which a dynamic resource reaches the cluster, and marks what it makes there."""
-        return {**self._way_in(), "stack": stack_name()}
+        return {**self.way_in(), "stack": stack_name()}
 
-    def _way_in(self) -> dict[str, Any]:
+    def way_in(self) -> dict[str, Any]:
         return {
             "cluster": self.access.apply(lambda known: known.id),
             "kubeconfig": self.access.apply(kubeconfig_of),
-            "timeoutSeconds": (self.workloads or SystemWorkloadsSettings()).timeout_minutes * 60,
+            "timeoutSeconds": self._timeout,
         }
 
-    def check(
-        self, plan: pulumi.Output[PoolPlan], selector: Mapping[str, str], component: pulumi.Resource
-    ) -> pulumi.Output[None]:
-        """Ends the program, before the pool is touched, if the plan would strand a pod pinned by `selector`."""
-        stack = stack_name()
+    def check(self, update: pulumi.Output[Update | None], component: pulumi.Resource) -> pulumi.Output[Verdict]:
+        """Says what the update does to running pods, and ends the program if it would strand a system pod."""
 
-        def in_background(known: list[Any]) -> Any:
-            return asyncio.to_thread(self._check, pulumi.runtime.is_dry_run(), stack, selector, *known[:2])
+        async def run(access: Access | None, known: Update | None) -> Verdict:
+            if access is None or known is None:
+                return Verdict()
+            preview, verdict = pulumi.runtime.is_dry_run(), Verdict()
+            try:
+                if known.may_affect_pods or known.may_change_defaults:
+                    verdict = await asyncio.to_thread(lambda: try_update(self._client(access, preview), known))
+            except ClusterError as error:
+                if self._needs_answer or isinstance(error, StrandsSystemPodError):
+                    raise pulumi.RunError(str(error)) from None
+                pulumi.log.warn(not_checked(str(error)), component)
+            else:
+                _report(verdict, component, preview=preview)
+            return verdict
 
-        return pulumi.Output.all(known_or_none(self.access), plan, once_registered(component)).apply(in_background)
+        return all_known_or_none(self.access, update).apply(lambda both: run(*both))
 
-    def warn_of_new_taints(self, pools: Sequence[Pool], component: pulumi.Resource) -> None:
-        """In a preview, names the running workloads that the pools' new taints would shut out."""
-        settings, tainted = self.workloads, [pool for pool in pools if pool.taints]
-        # With no pin, budget or adopted pool, the cluster need not let us in.
-        may_look = (settings and wanted_namespaces(settings)) or any(pool.gke_name for pool in tainted)
-        if not (pulumi.runtime.is_dry_run() and tainted and may_look):
-            return
+    def confirm(self, update: pulumi.Output[Update | None]) -> pulumi.Output[None]:
+        """Ends the program unless the pins have left the pools that waited for them."""
 
-        def is_moved(pod: Pod) -> bool:
-            return bool(
-                settings and settings.pin and pod.metadata.namespace in settings.namespaces and not pod.is_daemon
-            )
+        async def run(access: Access, known: Update) -> None:
+            if not pulumi.runtime.is_dry_run():
+                with without_traceback():
+                    await asyncio.to_thread(lambda: confirm_pins_have_moved(self._client(access, False), known))
 
-        def look(access: Access) -> list[str]:
-            with suppress(ClusterError):
-                return list(taint_warnings(connect(kubeconfig_of(access), ONE_LOOK), tainted, is_moved))
-            return ["Not checked: which workloads a new taint would shut out. The cluster did not answer."]
-
-        def warn(warnings: list[str]) -> None:
-            for warning in warnings:
-                pulumi.log.warn("\n".join(map(plain, warning.split("\n"))), component)
-
-        found: pulumi.Output[list[str]] = self.access.apply(lambda access: asyncio.to_thread(look, access))
-        found.apply(warn)
+        return pulumi.Output.all(self.access, update).apply(lambda both: run(*both))
 
     def guard(
-        self, name: str, pool: gcp.container.NodePool, parent: pulumi.Resource, goes_with: pulumi.Resource | None
+        self,
+        name: str,
+        pool: gcp.container.NodePool,
+        parent: pulumi.Resource,
+        goes_with: pulumi.Resource | None,
+        *,
+        is_system_pool: bool,
     ) -> PoolGuard:
-        settings = self.workloads or SystemWorkloadsSettings()
         return PoolGuard(
             name,
             {
                 "pool": pool.name,
-                **self._way_in(),
-                "namespaces": sorted({*SYSTEM_NAMESPACES, *settings.namespaces}),
-                # With pins and budgets off, the cluster need not let us in.
-                "needsAnswer": bool(wanted_namespaces(settings)) if self.workloads else None,
+                **self.way_in(),
+                "namespaces": sorted({*SYSTEM_NAMESPACES, *(self.workloads.namespaces if self.workloads else ())}),
+                "needsAnswer": self._needs_answer if self.workloads else None,
+                "isWorkloadPool": not is_system_pool or None,
             },
             pulumi.ResourceOptions(parent=parent, deleted_with=goes_with),
         )
 
-    def _check(
-        self, preview: bool, stack: str, selector: Mapping[str, str], access: Access | None, plan: PoolPlan
-    ) -> None:
-        settings = self.workloads or SystemWorkloadsSettings()
-        if access is None or not settings.pin:
-            return
+    @property
+    def _timeout(self) -> float:
+        return (self.workloads or SystemWorkloadsSettings()).timeout_minutes * 60
 
-        def is_ours(holder: Holder) -> bool:
-            return holder.stack == stack and self.component in (None, holder.component)
+    @property
+    def _needs_answer(self) -> bool:
+        """With pins and PDBs off, or for a pool on its own, the cluster need not let us in."""
+        return bool(self.workloads and wanted_namespaces(self.workloads))
 
-        timeout = settings.timeout_minutes * 60
-        patience = min(timeout, DEFAULT_PATIENCE_SECONDS) if preview else timeout
-        try:
-            harm = harm_of_change(
-                connect(kubeconfig_of(access), patience if self.workloads else ONE_LOOK),
-                selector,
-                planned_nodes(plan),
-                plan.spec.max_nodes,
-                settings.namespaces,
-                lambda workload: is_wanted(settings, workload.metadata.namespace, workload.name),
-                is_ours,
-            )
-        except ClusterError as error:
-            if self.workloads is None:  # A pool on its own has never needed the Kubernetes API.
-                return
-            raise pulumi.RunError(str(error)) from None
-        if harm:
-            raise pulumi.RunError(f"{plain(harm)} The system pool was not changed.")
+    def _client(self, access: Access, preview: bool) -> Client:
+        if not self._needs_answer:
+            connect(kubeconfig_of(access), ONE_LOOK).get("/version")
+        is_brief = preview or not self._needs_answer
+        return connect(
+            kubeconfig_of(access), min(self._timeout, DEFAULT_PATIENCE_SECONDS) if is_brief else self._timeout
+        )
+
+
+def _report(verdict: Verdict, component: pulumi.Resource, *, preview: bool) -> None:
+    impact = verdict.impact
+    if impact and any(pool.findings or pool.is_unsized for pool in impact.pools):
+        pulumi.log.warn(as_message(impact), component)
+    elif preview:
+        pulumi.log.info(as_message(impact) if impact else NONE_AFFECTED, component)
+    for pool in verdict.pinned_pools_released:
+        pulumi.log.warn(released_with_pins(pool), component)
 
 
 def access_to(cluster: pulumi.Output[dict[str, Any]]) -> pulumi.Output[Access]:

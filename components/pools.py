@@ -1,20 +1,24 @@
 """The system pool and workload pools, in a Cluster or on their own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, cast
 
 import pulumi
 import pulumi_gcp as gcp
 
-from .engine.lookups import FoundCluster, TheirCluster, locate_cluster, look_up_cluster
+from .engine.lookups import locate_cluster, look_up_cluster
 from .engine.names import LONGEST_GKE_NAME, google_name, python_names
 from .engine.offerings import warn_of_unoffered_machines
 from .engine.options import refuse_import
-from .engine.outputs import LONG_TIMEOUTS, after, known_or_none, without_traceback
+from .engine.outputs import LONG_TIMEOUTS, after, without_traceback
+from .engine.own_pools import is_named_after
 from .engine.stated_price import record_price
-from .gke.labels import GKE_POOL_LABEL, POOL_LABEL, SYSTEM_POOL
+from .gke.labels import ADOPTED_BY_LABEL, GKE_POOL_LABEL, MADE_BY_LABEL, POOL_LABEL, SYSTEM_POOL
 from .guards.adoption import Adoption
+from .guards.taints import PoolTaints
+from .impact.changes import pool_changes
 from .planning.lone_pool import plan_lone_system_pool, plan_lone_workload_pool
 from .planning.placement import Placement
 from .planning.plan import PoolSet
@@ -22,8 +26,10 @@ from .planning.pool_inputs import PoolPlan, Takeover
 from .planning.stack import checked_plan
 from .pool.cluster import ClusterFacts
 from .pool.credentials import with_secrets
-from .pool_safety import PoolSafety, access_to, deletable_cluster_behind
+from .pool.node import node_taints
+from .pool_safety import PoolSafety, access_to, deletable_cluster_behind, own_pools
 from .resources import WarmHours
+from .running_pods import Update
 from .settings.dicts import SystemPoolArgsDict, WorkloadPoolArgsDict
 from .settings.models import SystemPoolArgs, WorkloadPoolArgs
 from .settings.problems import SettingsError
@@ -44,11 +50,13 @@ class PoolContext:
     project: pulumi.Input[str] | None
     node_account: pulumi.Input[str | None]
     safety: PoolSafety
+    mark: pulumi.Output[str]  # Its owner's.
+    go_ahead: pulumi.Output[Any]  # Comes once the pool may be changed, and never if the update is refused.
     cluster_id: str | None = None  # Known where a pool is adopted.
     cluster_version: pulumi.Input[str | None] = None
     own_cluster: pulumi.Resource | None = None  # One that takes its pools along when it is deleted.
     inherits_account: bool = False
-    holds_pins: bool = False
+    is_guarded: bool = False  # For a workload pool. A system pool always is.
 
     @property
     def selector(self) -> dict[str, str]:
@@ -74,10 +82,9 @@ class _Pool(pulumi.ComponentResource):
         model: type[WorkloadPoolArgs | SystemPoolArgs],
         plan: Callable[[Any, ClusterFacts | None], PoolSet],
     ) -> None:
-        def checked(found: Mapping[str, Any] | None) -> tuple[WorkloadPoolArgs | SystemPoolArgs, PoolSet]:
-            facts = ClusterFacts.from_provider(found) if found else None
+        def checked(found: ClusterFacts | None) -> tuple[WorkloadPoolArgs | SystemPoolArgs, PoolSet]:
             with without_traceback():
-                return checked_plan(model, args, lambda settings: plan(settings, facts), f"{kind} {name}")
+                return checked_plan(model, args, lambda settings: plan(settings, found), f"{kind} {name}")
 
         refuse_import(f"{kind} {name}", opts)
         if isinstance(args, PoolContext):
@@ -88,10 +95,25 @@ class _Pool(pulumi.ComponentResource):
             super().__init__(f"gke-zero:index:{kind}", name, None, opts)
             cluster = locate_cluster(settings.cluster, settings.location, settings.project)
             found = look_up_cluster(cluster, self, to_adopt=bool(settings.adopt))
-            first = checked(found.today)[1] if found.today else first
-            final = known_or_none(found.fields).apply(lambda fields: self._warn(checked(fields)[1], cluster.project))
-            self._context = _on_its_own(settings, cluster, first, final, found)
-            self._context.safety.warn_of_new_taints([self._context.first.spec], self)
+            first = checked(ClusterFacts.from_provider(found.today))[1] if found.today else first
+            *_, label = first.planned  # A system pool comes after the pools that it is sized for.
+            ownership = own_pools(name, found.fields, [label], partial(is_named_after, name), self)
+            final = ownership.cluster.apply(lambda facts: self._warn(checked(facts)[1], cluster.project))
+            safety = PoolSafety(access_to(found.fields))
+            self._context = PoolContext(
+                first.planned[label],
+                final.apply(lambda plan: plan.planned[label]),
+                cluster.name,
+                cluster.location,
+                cluster.project,
+                final.apply(lambda plan: plan.cluster.node_account),
+                safety,
+                ownership.mark,
+                safety.check(final.apply(partial(_update_of_one_pool, label)), self),
+                cluster_id=found.id,
+                cluster_version=final.apply(lambda plan: plan.cluster.addons.version),
+                inherits_account=settings.node_service_account is None and not found.today,
+            )
         self.node_pool = self._make_node_pool(name, self._context)
         if price := self._context.first.spec.hourly_price:
             record_price(name, price, self._context.location, self._context.final, self)
@@ -110,7 +132,7 @@ class _Pool(pulumi.ComponentResource):
 
     def _make_node_pool(self, name: str, pool: PoolContext) -> gcp.container.NodePool:
         def field(key: str) -> pulumi.Output[Any]:
-            return pool.final.apply(lambda plan: _with_account(plan, pool.node_account).get(key))
+            return pool.final.apply(lambda plan: _completed(plan, pool.node_account, pool.mark).get(key))
 
         takeover = pool.first.takeover
         keywords = python_names(gcp.container.NodePoolArgs, {*pool.first.inputs, *_FROM_THE_CLUSTER})
@@ -120,14 +142,14 @@ class _Pool(pulumi.ComponentResource):
         ignored = ["initialNodeCount", *(["nodeConfig.serviceAccount"] if pool.inherits_account else [])]
         options = pulumi.ResourceOptions(
             parent=self,
-            depends_on=after(pool.safety.check(pool.final, pool.selector, self)) if pool.holds_pins else [],
+            depends_on=after(pool.go_ahead),
             ignore_changes=[*ignored, *pool.first.ignore_changes],
             replace_on_changes=list(pool.first.replace_on_changes),
             custom_timeouts=LONG_TIMEOUTS,
             # Deleted on its own, it would wait an hour on budgets for pods that have nowhere to go.
             deleted_with=pool.own_cluster,
         )
-        return gcp.container.NodePool(
+        made = gcp.container.NodePool(
             # Under one name, a pool that loses its `adopt` would get our defaults, and be replaced.
             f"{name}-adopted" if takeover else google_name(name, LONGEST_GKE_NAME),
             name=takeover.gke_name if takeover else None,
@@ -137,12 +159,29 @@ class _Pool(pulumi.ComponentResource):
             **inputs,
             opts=options.merge(self._adopting(name, takeover)) if takeover else options,
         )
+        if takeover and takeover.today:
+            unwanted = [str(taint) for taint in takeover.today.taints if taint not in node_taints(pool.first.spec)]
+            props = {"pool": self._path(takeover), "unwanted": unwanted, **pool.safety.way_in()}
+            PoolTaints(name, props, pulumi.ResourceOptions(parent=self, depends_on=[made]))
+        return made
 
     def _adopting(self, name: str, takeover: Takeover) -> pulumi.ResourceOptions:
-        path = f"{self._context.cluster_id}/nodePools/{takeover.gke_name}"
+        pool, path = self._context, self._path(takeover)
         refusal = str(SettingsError(f"The pool {name}", takeover.refusals)) if takeover.refusals else None
-        adoption = Adoption(name, {"pool": path, "refusal": refusal}, pulumi.ResourceOptions(parent=self))
+        adopter = takeover.today and takeover.today.labels.get(ADOPTED_BY_LABEL)
+        props = {
+            "pool": path,
+            # A pool that only gets another key in `pools` is ours already.
+            "refusal": pool.mark.apply(lambda mark: None if mark == adopter else refusal),
+            "mark": pool.mark,
+            "added": list(takeover.added),
+            **pool.safety.way_in(),
+        }
+        adoption = Adoption(name, props, pulumi.ResourceOptions(parent=self, depends_on=after(pool.go_ahead)))
         return pulumi.ResourceOptions(import_=path, retain_on_delete=True, depends_on=[adoption])
+
+    def _path(self, takeover: Takeover) -> str:
+        return f"{self._context.cluster_id}/nodePools/{takeover.gke_name}"
 
 
 class WorkloadPool(_Pool):
@@ -163,6 +202,8 @@ class WorkloadPool(_Pool):
         super().__init__("WorkloadPool", name, args, opts, WorkloadPoolArgs, plan)
         pool, planned = self._context, self._context.first
         self.placement = Placement.of(planned.spec)
+        if pool.is_guarded and not planned.takeover:
+            pool.safety.guard(name, self.node_pool, self, None, is_system_pool=False)
         if planned.warm:
             placement = pool.final.apply(lambda plan: Placement.of(plan.spec).manifest())
             props = {"pool": planned.spec.name, **planned.warm.inputs(), "placement": placement}
@@ -186,35 +227,20 @@ class SystemPool(_Pool):
         pool, ready = self._context, [self.node_pool.urn]
         if not pool.first.takeover:  # An adopted pool is never deleted.
             goes_with = pool.own_cluster or (opts and opts.deleted_with) or deletable_cluster_behind(pool.cluster)
-            ready.append(pool.safety.guard(name, self.node_pool, self, goes_with).urn)
+            ready.append(pool.safety.guard(name, self.node_pool, self, goes_with, is_system_pool=True).urn)
         self.node_selector = pulumi.Output.all(*ready).apply(lambda _: pool.selector)
         self.max_nodes = pool.final.apply(lambda plan: plan.spec.max_nodes)
 
 
-def _on_its_own(
-    settings: WorkloadPoolArgs | SystemPoolArgs,
-    cluster: TheirCluster,
-    first: PoolSet,
-    final: pulumi.Output[PoolSet],
-    found: FoundCluster,
-) -> PoolContext:
-    *_, label = first.planned  # A system pool comes after the pools that it is sized for.
-    return PoolContext(
-        first.planned[label],
-        final.apply(lambda plan: plan.planned[label]),
-        cluster.name,
-        cluster.location,
-        cluster.project,
-        final.apply(lambda plan: plan.cluster.node_account),
-        PoolSafety(access_to(found.fields)),
-        cluster_id=found.id,
-        cluster_version=final.apply(lambda plan: plan.cluster.addons.version),
-        inherits_account=settings.node_service_account is None and not found.today,
-        holds_pins=label == SYSTEM_POOL,
-    )
+def _update_of_one_pool(label: str, plan: PoolSet) -> Update | None:
+    changes = pool_changes({label: plan.planned[label]}, plan.cluster, lambda _: True)
+    return Update(changes, plan.cluster) if plan.cluster.owner else None
 
 
-def _with_account(plan: PoolPlan, account: pulumi.Input[str | None]) -> dict[str, Any]:
-    """The pool's inputs with the node account. An adopted pool keeps its own, and its credentials stay secret."""
-    config = {"serviceAccount": account, **plan.inputs["nodeConfig"]}
-    return with_secrets(plan.inputs, pulumi.Output.secret) if plan.takeover else {**plan.inputs, "nodeConfig": config}
+def _completed(plan: PoolPlan, account: pulumi.Input[str | None], mark: pulumi.Output[str]) -> dict[str, Any]:
+    """The pool's inputs with its owner's mark and the service account. An adopted pool keeps its own account."""
+    config = plan.inputs["nodeConfig"]
+    config = {**config, "labels": {**config["labels"], ADOPTED_BY_LABEL if plan.takeover else MADE_BY_LABEL: mark}}
+    if plan.takeover:
+        return with_secrets({**plan.inputs, "nodeConfig": config}, pulumi.Output.secret)
+    return {**plan.inputs, "nodeConfig": {"serviceAccount": account, **config}}

@@ -48,6 +48,7 @@ class Surroundings(NamedTuple):
     addons: pulumi.Input[Addons] = _ON_EVERY_CLUSTER
     own_cluster: pulumi.Resource | None = None  # One that takes the pins along when it is deleted.
     planned_nodes: pulumi.Input[Sequence[Node]] = ()  # Those of a system pool that we make.
+    mark: pulumi.Input[str] = ""  # That of the Cluster's pools.
 
 
 class SystemWorkloads(pulumi.ComponentResource):
@@ -63,7 +64,7 @@ class SystemWorkloads(pulumi.ComponentResource):
         self, name: str, args: SystemWorkloadsArgs | SystemWorkloadsArgsDict, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         refuse_import(f"SystemWorkloads {name}", opts)
-        addons, own_cluster, planned_nodes = self._surroundings
+        addons, own_cluster, planned_nodes, mark = self._surroundings
         settings, problems = validate(SystemWorkloadsArgs, args)
         with without_traceback():
             if problems or settings is None:
@@ -86,8 +87,10 @@ class SystemWorkloads(pulumi.ComponentResource):
         # A killed `up` can leave a budget that the state lacks, and the rerun must take it over.
         self._budget_provider = self._make_provider(f"{name}-budgets", seen, upsert=True)
         # The provider's id is in the state before anything is on the cluster, and outlasts a new stack name.
-        self._holder = all_known_or_none(urn, self._budget_provider.id, settings.cluster_identifier).apply(
-            lambda known: Holder(known[1] or "", self._stack, name, short_hash(f"{_path_of(known[0])}/{known[2]}"))
+        self._holder = all_known_or_none(urn, self._budget_provider.id, settings.cluster_identifier, mark).apply(
+            lambda known: Holder(
+                known[1] or "", self._stack, name, short_hash(f"{_path_of(known[0])}/{known[2]}"), known[3]
+            )
         )
         pool = all_known_or_none(settings.node_selector, settings.max_nodes, planned_nodes)
         self._found: pulumi.Output[Discovery] = all_known_or_none(seen, self._holder, pool, addons).apply(

@@ -49,6 +49,8 @@ class _Trial:
     draining: NodeSet = 0
     added: dict[int, list[Amounts]] = field(default_factory=dict)
     """For each node, the requests of the pods that the trial has put there."""
+    full: dict[tuple[tuple[str, int], ...], NodeSet] = field(default_factory=dict)
+    """For each size of pod, the nodes that the trial has left no room on, so that none is asked twice."""
     undo: list[tuple[PodRules, int, int]] = field(default_factory=list)
 
     def count(self, rules: PodRules, position: int, by: int) -> None:
@@ -77,7 +79,7 @@ class Scheduler:
         for node in nodes:
             self.add_node(node)
         unfinished = [pod for pod in pods if not pod.is_finished]
-        self._enrol(unfinished)
+        self.enrol(unfinished)
         positions = self._index.positions
         for pod in unfinished:
             if pod.spec.node_name in positions:
@@ -152,7 +154,7 @@ class Scheduler:
         those are `draining` they still count as empty topology domains. Each pod takes the first
         node that fits, or with `roomiest` the emptiest, as the real scheduler prefers.
         """
-        self._enrol(pods)
+        self.enrol(pods)
         gone = [self._index.positions[name] for name in without]
         order = sorted(pods, key=self._size, reverse=True)
         with self._trial(gone, draining) as trial:
@@ -166,6 +168,17 @@ class Scheduler:
                 return packing
             moves, failed = self._pack(failed + [pod for pod, _ in moves], trial, roomiest)
         return packing if failed else Packing(moves)
+
+    def pack(self, pods: Sequence[Pod]) -> tuple[list[tuple[Pod, str]], list[Pod]]:
+        """The moves for pods that have no node, and the pods left over. Unlike `place`, it does not say why.
+
+        Those with the fewest nodes to choose from go first, and of those the largest. The state stays as it was.
+        """
+        self.enrol(pods)
+        with self._trial([], False) as trial:
+            choices = {id(pod): self._candidates(pod, self._class(pod), trial).bit_count() for pod in pods}
+            order = sorted(pods, key=lambda pod: (-choices[id(pod)], self._size(pod)), reverse=True)
+            return self._pack(order, trial, roomiest=False)
 
     def place_in_turn(self, pods: Sequence[Pod], *, without: str, draining: bool = False) -> list[Unplaced]:
         """The pods that the autoscaler finds no node for, when it tries to empty `without`.
@@ -189,12 +202,13 @@ class Scheduler:
                     unplaced.append(self._explain(pod, trial))
         return unplaced
 
-    def _enrol(self, pods: Iterable[Pod]) -> None:
+    def enrol(self, pods: Iterable[Pod]) -> None:
+        """Reads the rules of pods that are yet to be added. Many at once is much faster than one by one."""
         self._neighbours.enrol(self._classes.add(pods))
 
     def _class(self, pod: Pod) -> PodClass:
         if id(pod) not in self._class_of:
-            self._enrol([pod])
+            self.enrol([pod])
         return self._class_of[id(pod)]
 
     def _size(self, pod: Pod) -> tuple[int, int]:
@@ -282,11 +296,7 @@ class Scheduler:
 
     def _choose(self, pod: Pod, trial: _Trial, roomiest: bool) -> int | None:
         alike = self._class_of[id(pod)]
-        fitting = (
-            position
-            for position in members(self._candidates(pod, alike, trial))
-            if position not in trial.added or _has_room(self._free_in(trial, position), alike.requests)
-        )
+        fitting = self._with_room(self._candidates(pod, alike, trial), alike.requests, trial)
         if not roomiest:
             return next(fitting, None)
         cpu, memory = self._size(pod)
@@ -296,6 +306,14 @@ class Scheduler:
             return (free.get(CPU, 0) - cpu) / all_cpu + (free.get(MEMORY, 0) - memory) / all_memory
 
         return max(islice(fitting, _NODES_COMPARED), key=share_left, default=None)
+
+    def _with_room(self, nodes: NodeSet, requests: Amounts, trial: _Trial) -> Iterator[int]:
+        size = tuple(requests.items())
+        for position in members(nodes & ~trial.full.get(size, 0)):
+            if position not in trial.added or _has_room(self._free_in(trial, position), requests):
+                yield position
+            else:
+                trial.full[size] = trial.full.get(size, 0) | 1 << position
 
     def _misfits(self, pod: Pod, position: int, obstacles: Sequence[Obstacle], trial: _Trial) -> list[Misfit]:
         free = self._free_in(trial, position)

@@ -8,7 +8,8 @@ from typing import Any, cast
 
 import pulumi
 from pulumi.output import contains_unknowns
-from pulumi.runtime import config
+from pulumi.runtime import config, settings
+from pulumi.runtime.mocks import MockMonitor
 
 _format_exc = traceback.format_exc
 
@@ -43,6 +44,10 @@ def resource_with_urn(urn: Awaitable[str]) -> pulumi.Resource:
 def running_program() -> Any:
     """An object that is another one for each program that this process runs."""
     return pulumi.runtime.get_root_resource()
+
+
+def is_under_mocks() -> bool:
+    return isinstance(settings.get_monitor(), MockMonitor)
 
 
 def stack_config() -> dict[str, tuple[Any, bool]]:

@@ -75,6 +75,11 @@ def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource, *, to_adopt:
     return FoundCluster(pulumi.Output.from_input(today), today)
 
 
+def look_up_own_cluster(access: pulumi.Output[Access], parent: pulumi.Resource) -> pulumi.Output[dict[str, Any]]:
+    """A cluster that the program makes, as Google has it. The resource's own list of pools is as old as the state."""
+    return access.apply(lambda known: _get_cluster(known.name, known.location, known.project, parent))
+
+
 def _get_cluster(name: str, location: str, project: str | None, parent: pulumi.Resource) -> dict[str, Any]:
     with _explained(f"the cluster {name} in {location}", "gcloud container clusters list"):
         options = pulumi.InvokeOptions(parent=parent)

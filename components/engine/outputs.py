@@ -44,6 +44,12 @@ def once_registered(component: pulumi.Resource) -> pulumi.Output[str]:
     return _without_dependencies(component.urn)
 
 
+def once_all_registered(resources: pulumi.Output[list[pulumi.Resource]]) -> pulumi.Output[Any]:
+    """A step that comes once the engine has dealt with each of them."""
+    urns: pulumi.Output[Any] = resources.apply(lambda each: [resource.urn for resource in each])
+    return urns.apply(pulumi.Output.from_input)
+
+
 def once_made(*values: Any) -> pulumi.Output[list[Any]]:
     """The values, unknown while a resource that they come from is yet to be made, even if its name is known."""
     together = pulumi.Output.all(*values)

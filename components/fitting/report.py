@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from ..autoscaler.admission import admitted, why_rejected
 from ..autoscaler.drain import LOWEST_PRIORITY, is_expendable
 from ..autoscaler.misfits import Misfit, Rule
 from ..doctor.described import DescribedPool
@@ -17,7 +18,6 @@ from ..planning.cost import node_monthly
 from ..planning.plan import Plan
 from ..system.pins import is_excluded
 from ..text import counted
-from .admission import admitted, why_rejected
 from .holds import Concern, Holds
 from .idle_cluster import ASSUMED_SYSTEM_MACHINE, IdleCluster
 from .manifests import Declared, Manifests

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 POOL_LABEL = "gke-zero/pool"
 SYSTEM_POOL = "system"
+# A pool has one of these, with its owner's mark. The second is empty on a released pool that keeps POOL_LABEL.
+MADE_BY_LABEL = "gke-zero/made-by"
+ADOPTED_BY_LABEL = "gke-zero/adopted-by"
+OWNER_LABELS = (MADE_BY_LABEL, ADOPTED_BY_LABEL)
 WARM_NAMESPACE = "gke-zero-warm"
 WARM_LABEL = "gke-zero/warm"  # On what keeps a pool warm, with the pool's name.
 WARM_ANNOTATION = "gke-zero/warm-hours"  # On its pods: the window in words.

@@ -31,7 +31,7 @@ from ..system.pins import is_excluded
 from ..system.survey import read_identity
 from ..system.sweeping import sweep_budgets, sweep_pins
 
-_HOLDER = ("token", "stack", "component", "place")
+_HOLDER = ("token", "stack", "component", "place", "mark")
 _INPUTS = (*_HOLDER, "cluster", "namespaces", "pinnedNamespaces", "exclude")
 
 
@@ -94,7 +94,7 @@ def _note(props: Props) -> None:
 
 
 def _holder(props: Props) -> claims.Holder:
-    return claims.Holder(*(props[name] for name in _HOLDER))
+    return claims.Holder(**{name: props[name] for name in _HOLDER if name in props})  # 1.1.0 stored no mark.
 
 
 def _held(client: Client, props: Props) -> set[str]:

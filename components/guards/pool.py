@@ -1,16 +1,17 @@
-"""Stands between a system pool and its deletion.
+"""Moves the pins and system pods off a pool before it is deleted.
 
 It depends on the pool, so Pulumi deletes it first, and keeps the pool if that fails. A new pool gets a new guard.
 """
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import pulumi
 from pulumi import dynamic
 
-from ..engine.connections import ONE_LOOK
+from ..engine.connections import ONE_LOOK, connect
 from ..engine.dynamic import (
     Props,
     Provider,
@@ -23,7 +24,7 @@ from ..engine.dynamic import (
 )
 from ..errors import ClusterError
 from ..system import closing
-from ..system.vacating import PoolNeededError, vacate
+from ..system.vacating import PoolNeededError, is_used_by_system_pods, vacate
 
 _INPUTS = ("pool", "cluster", "component", "namespaces", "needsAnswer")
 
@@ -46,7 +47,7 @@ class PoolGuardProvider(Provider):
         with suppress(ClusterError):
             # A killed run may have left the pool closed, and the program now keeps it.
             looks = _olds["answered"] or _olds.get("needsAnswer")
-            return dynamic.DiffResult(changes=bool(looks) and closing.is_closed(client_for(_news, ONE_LOOK), _id))
+            return dynamic.DiffResult(changes=bool(looks) and _id in _closed_pools(_news["kubeconfig"]))
         return dynamic.DiffResult(changes=False)
 
     def create(self, props: Props) -> dynamic.CreateResult:
@@ -66,22 +67,33 @@ class PoolGuardProvider(Provider):
         needs_answer = props.get("needsAnswer", props["answered"])
         if needs_answer and self.is_gone(props):
             return
-        current = _current_pools.get((props["cluster"], props["component"]), pool)
+        current = _current_pools.get((props["cluster"], props["component"]))
+        if current == pool:  # Only the guard is replaced, and the pool stays.
+            return
         with as_failure():
             try:
                 with advising_on_endpoint():
                     # A zonal API server can be down for minutes after a pool is made or deleted.
                     client = client_for(props, props["timeoutSeconds"] if props["answered"] else ONE_LOOK)
-                    successor = None if current == pool else current
-                    vacate(client, pool, props["namespaces"], props["timeoutSeconds"], successor)
+                    if not props.get("isWorkloadPool"):
+                        vacate(client, pool, props["namespaces"], props["timeoutSeconds"], current)
+                    elif is_used_by_system_pods(client, pool, props["namespaces"]):
+                        vacate(client, pool, props["namespaces"], props["timeoutSeconds"], is_system_pool=False)
             except ClusterError as error:
                 if needs_answer or isinstance(error, PoolNeededError):
-                    raise ClusterError(f"The system pool {pool} is kept. {error}") from None
+                    kind = "pool" if props.get("isWorkloadPool") else "system pool"
+                    raise ClusterError(f"The {kind} {pool} is kept. {error}") from None
 
 
 class PoolGuard(dynamic.Resource, module="gke-zero", name="PoolGuard"):
     def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
         super().__init__(PoolGuardProvider(), name, {**props, "component": name}, opts)
+
+
+@cache
+def _closed_pools(kubeconfig: str) -> set[str]:
+    """One look for all of a command's guards."""
+    return closing.closed_pools(connect(kubeconfig, ONE_LOOK))
 
 
 def _note(props: Props) -> None:

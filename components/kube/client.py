@@ -58,9 +58,12 @@ class _Page(msgspec.Struct):
 class Client:
     """Calls one cluster. `patience` is how many seconds a call may spend on failures that tend to pass."""
 
+    service = "the Kubernetes API"
+
     def __init__(self, load: Callable[[Any], None], patience: float) -> None:
         self.patience = patience
         self._configuration = _configure(load)
+        self._server = str(self._configuration.host)
         self._http = RESTClientObject(self._configuration).pool_manager
         if self._configuration.verify_ssl and not self._configuration.ssl_ca_cert:
             self._http.connection_pool_kw["ssl_context"] = _trusting_public_authorities()
@@ -85,7 +88,7 @@ class Client:
 
     @property
     def server(self) -> str:
-        return str(self._configuration.host)
+        return self._server
 
     def get(self, path: str, **query: str | int) -> bytes:
         return self._call("GET", f"{path}?{urlencode(query)}" if query else path)
@@ -108,6 +111,11 @@ class Client:
 
     def delete(self, path: str) -> None:
         self._call("DELETE", path)
+
+    def _talk_to(self, server: str) -> None:
+        """Sends calls, with the same credentials, to another server, whose certificate is publicly signed."""
+        self._server = server
+        self._http.connection_pool_kw |= {"ca_certs": None, "ssl_context": _trusting_public_authorities()}
 
     def _call(self, method: str, path: str, body: str | None = None) -> bytes:
         headers = {"Accept-Encoding": "gzip", "User-Agent": "gke-zero", **self._credentials()}
@@ -133,7 +141,7 @@ class Client:
                 ) from None
             raise self._unreachable(cause) from None
         if response.status >= 300:
-            raise _api_error(method, path, response)
+            raise _api_error(self.service, method, path, response)
         return bytes(response.data)
 
     def _credentials(self) -> dict[str, str]:
@@ -150,7 +158,7 @@ class Client:
         slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
         cause = "it was too slow to answer" if slow else plain(error.__cause__ or error.args[-1])
         return UnreachableError(
-            f"Cannot reach the Kubernetes API at {self.server} after {self.patience:.0f} s of trying: "
+            f"Cannot reach {self.service} at {self.server} after {self.patience:.0f} s of trying: "
             f"{cause}. {_UNREACHABLE_ADVICE}"
         )
 
@@ -186,12 +194,13 @@ def _configure(load: Callable[[Any], None]) -> Any:
     return configuration
 
 
-def _api_error(method: str, path: str, response: Any) -> ApiError:
+def _api_error(service: str, method: str, path: str, response: Any) -> ApiError:
     try:
-        detail = json.loads(response.data)["message"]
-    except (ValueError, KeyError, TypeError):  # Google's front end answers in HTML.
+        body = json.loads(response.data)
+        detail = body.get("error", body)["message"]  # Google's APIs nest it.
+    except (ValueError, KeyError, TypeError, AttributeError):  # Google's front end answers in HTML.
         detail = response.reason
     call = f"{method} {path.partition('?')[0]}"
-    message = f"The Kubernetes API answered {response.status} to {call}: {plain(detail).rstrip('.')}."
+    message = f"{service[0].upper()}{service[1:]} answered {response.status} to {call}: {plain(detail).rstrip('.')}."
     advice = _SYSTEM_POLICY_ADVICE if _SYSTEM_POLICY in message else _ADVICE.get(response.status, "")
     return ApiError(response.status, f"{message} {advice}".rstrip())

@@ -1,7 +1,7 @@
 """Kubernetes objects, with only the fields that this package reads."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, field
 from msgspec.structs import replace
@@ -146,6 +146,19 @@ class PodStatus(Part, frozen=True):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
 
 
+class WorkloadName(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.key}"
+
+
 class Pod(Object, frozen=True):
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
@@ -164,6 +177,15 @@ class Pod(Object, frozen=True):
         if owner is not None and owner.kind == "DaemonSet":
             return True
         return self.metadata.annotations.get(DAEMON_ANNOTATION) == "true"
+
+    @property
+    def workload(self) -> WorkloadName:
+        """What a person edits to change the pod: its controller, a ReplicaSet's Deployment, or the pod itself."""
+        owner = self.controller
+        kind, name = (owner.kind, owner.name) if owner else ("Pod", self.name)
+        if kind == "ReplicaSet" and (suffix := self.metadata.labels.get("pod-template-hash")):
+            kind, name = "Deployment", name.removesuffix(f"-{suffix}")
+        return WorkloadName(kind, self.metadata.namespace, name)
 
     def condition(self, name: str) -> Condition | None:
         return next((each for each in self.status.conditions if each.type == name), None)

@@ -11,8 +11,8 @@ from ..errors import ApiError
 from ..kube.client import Client
 from ..system.targets import Json, read_if_there
 
-_OWNER, _STACK = "gke-zero/owner", "gke-zero/owner-stack"
-NO_OWNER = {_OWNER: None, _STACK: None}
+OWNER_ANNOTATION, _STACK = "gke-zero/owner", "gke-zero/owner-stack"
+NO_OWNER = {OWNER_ANNOTATION: None, _STACK: None}
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Owner:
 
     @property
     def notes(self) -> dict[str, str]:
-        return {_OWNER: self.id, _STACK: self.stack}
+        return {OWNER_ANNOTATION: self.id, _STACK: self.stack}
 
     def owns(self, found: Json) -> bool:
-        return _notes(found).get(_OWNER) == self.id
+        return _notes(found).get(OWNER_ANNOTATION) == self.id
 
     def may_take(self, found: Json) -> bool:
         return self.owns(found) or _notes(found).get(_STACK) == self.stack

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..gke.hardware import comes_with_local_ssds
-from ..gke.labels import API_EFFECTS, POOL_LABEL, Taint
+from ..gke.labels import ADOPTED_BY_LABEL, MADE_BY_LABEL, POOL_LABEL
 from ..gke.provider_fields import field_at, nested
 from ..gke.replacement import Effect, effect
 from ..pool import leaves
@@ -29,8 +29,6 @@ from .adopted_settings import declared_fields, settings_for
 from .overrides import without_outputs
 from .pool_inputs import PoolPlan, Takeover
 
-# The provider forgets the taints of a pool that it imports, and so cannot be told to remove the last of them.
-_LAST_TAINT = Taint("gke-zero/taints-removed", "", "PreferNoSchedule")
 _SAFE_WAY = "To change it, add a new pool, move the work there, and then drop this one."
 _SIZE_SETTINGS = ("fixedNodes", "minNodes", "maxNodes")
 
@@ -54,11 +52,10 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         declared[path], baseline[path] = unsaid | declared.get(path, {}), current.get(path, {})
     declared[LABELS][POOL_LABEL] = name
     changes = dict(_changes(baseline, declared, current))
-    last_taint_goes = changes.get(TAINTS, ...) is None and today.taints != (_LAST_TAINT,)
 
     pool = _as_pool(nested(_after(current, changes)), settings)
     sent = _after({path: value for path, value in current.items() if _is_sent(path, value, declared)}, changes)
-    sent[TAINTS] = [_api_form(_LAST_TAINT)] if last_taint_goes else declared.get(TAINTS)
+    sent[TAINTS] = declared.get(TAINTS)
     own_labels = {key: value for key, value in declared[RESOURCE_LABELS].items() if not key.startswith("goog-gke")}
     sent[RESOURCE_LABELS] = own_labels or None
     takeover = Takeover(
@@ -68,7 +65,7 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         ignored=incomplete_blocks(leaves_of(live) | declared),
         refusals=tuple(dict.fromkeys(_first_refusals(today, changes, baseline, as_written))),
         problems=tuple(dict.fromkeys(_replacements(gke_name, changes, current, as_written))),
-        warnings=tuple(_warnings(settings, today, last_taint_goes)),
+        warnings=tuple(_warnings(settings, today)),
     )
     return PoolPlan(pool, nested({path: value for path, value in sent.items() if value is not None}), takeover=takeover)
 
@@ -82,6 +79,13 @@ def adoption_problems(settings: AnyPool, cluster: ClusterFacts) -> Iterator[Prob
     elif cluster.pools and name not in cluster.pools:
         fix = did_you_mean(name, cluster.pools) or f" It has: {', '.join(cluster.pools)}."
         yield Problem(("adopt",), f"the cluster has no pool {name}.{fix}")
+    elif cluster.owner and (mark := cluster.pools[name].labels.get(ADOPTED_BY_LABEL)) and mark != cluster.owner.mark:
+        yield Problem(
+            ("adopt",),
+            f"{name} has the label {ADOPTED_BY_LABEL}={mark}, so another stack or component has adopted it, and a pool "
+            "has one owner. Remove it from that one first. If that stack is gone, take the label off the pool with "
+            "`gcloud container node-pools update --node-labels`.",
+        )
 
 
 def namesake_warnings(name: str, cluster: ClusterFacts) -> Iterator[Problem]:
@@ -125,18 +129,14 @@ def _as_pool(fields: Mapping[str, Any], settings: AnyPool) -> Pool:
     return pool if size is None else replace(pool, min_nodes=size, max_nodes=size)
 
 
-def _api_form(taint: Taint) -> dict[str, str]:
-    return {"key": taint.key, "value": taint.value, "effect": API_EFFECTS[taint.effect]}
-
-
 def _first_refusals(today: Pool, changes: Leaves, baseline: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
     """The changes that bar a first take-over, which may only add labels and taints."""
     name = today.gke_name
     if today.is_made_by_us:
         yield Problem(
             ("adopt",),
-            f"gke-zero made {name}, and the stack that did may delete it. If that stack is gone, take the label "
-            f"{POOL_LABEL} off the pool with `gcloud container node-pools update --node-labels`.",
+            f"gke-zero made {name}, and the stack that did may delete it. If that stack is gone, take the labels "
+            f"{POOL_LABEL} and {MADE_BY_LABEL} off the pool with `gcloud container node-pools update --node-labels`.",
         )
     for path, value in changes.items():
         had = baseline.get(path) or ()
@@ -175,13 +175,10 @@ def _how_to_write(path: str, as_written: Mapping[str, Any], live_value: Any) -> 
     return keys, "Remove it" if value is None else f"Write {keys[-1]}: {json.dumps(value, ensure_ascii=False)}"
 
 
-def _warnings(settings: AnyPool, today: Pool, last_taint_goes: bool) -> Iterator[Problem]:
+def _warnings(settings: AnyPool, today: Pool) -> Iterator[Problem]:
     if not today.autoscales and settings.fixed_nodes not in (None, today.max_nodes):
         yield Problem(
             ("fixedNodes",),
             f"{today.gke_name} has {counted(today.max_nodes, 'node')}. This setting only prices it, so resize it with "
             "`gcloud container clusters resize`, or give it maxNodes in place of this.",
         )
-    if last_taint_goes:
-        message = f"its taints give way to {_LAST_TAINT}, which keeps no pod off. The next `up` removes that too."
-        yield Problem(("taints",), message)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -15,7 +16,7 @@ _TEMPLATES = {
     **dict.fromkeys(("cronjob", "cj"), "spec.jobTemplate.spec.template.spec"),
 }
 # What an earlier placement may have left in a workload's selector.
-_PLACEMENT_KEYS = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, COMPUTE_CLASS_LABEL, TPU_LABEL, TPU_TOPOLOGY_LABEL)
+PLACEMENT_KEYS = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, COMPUTE_CLASS_LABEL, TPU_LABEL, TPU_TOPOLOGY_LABEL)
 
 
 def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
@@ -29,17 +30,26 @@ def as_patch(placement: Placement, workload: str) -> str:
 
     Kubernetes merges the selector into the workload's own, where null removes a key, and replaces its tolerations.
     """
-    kind, _, name = workload.partition("/")
-    path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
-    if not (path and name):
+    selector = {**dict.fromkeys(PLACEMENT_KEYS), **placement.node_selector}
+    fields = {"nodeSelector": selector, **({"tolerations": placement.tolerations} if placement.tolerations else {})}
+    command = patch_command(workload, fields)
+    if command is None:
         raise InputError(
             f"--workload: {plain(workload)} is not a deployment, statefulset, daemonset or cronjob with its name. "
             "Write one such as deployment/web. A Job or a pod cannot be patched so: edit its manifest."
         )
-    selector = {**dict.fromkeys(_PLACEMENT_KEYS), **placement.node_selector}
-    fields = {"nodeSelector": selector, **({"tolerations": placement.tolerations} if placement.tolerations else {})}
-    patch = json.dumps(_nested(path, fields), separators=(",", ":"))
-    return shlex.join(["kubectl", "patch", plain(workload), "--type=merge", "-p", patch])
+    return command
+
+
+def patch_command(workload: str, pod_spec: Mapping[str, Any], namespace: str | None = None) -> str | None:
+    """The kubectl command that merges these fields into the pod spec of KIND/NAME. None if its kind takes no patch."""
+    kind, _, name = workload.partition("/")
+    path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
+    if not (path and name):
+        return None
+    patch = json.dumps(_nested(path, pod_spec), separators=(",", ":"))
+    where = ["-n", plain(namespace)] if namespace else []
+    return shlex.join(["kubectl", *where, "patch", plain(workload), "--type=merge", "-p", patch])
 
 
 def as_resource_flavor(placement: Placement, name: str) -> str:

@@ -1,6 +1,6 @@
 """Everything that follows from the settings: shared by `pulumi preview` and `gke-zero check`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -59,11 +59,11 @@ class PoolSet:
 
     def add_workload_pool(self, name: str, pool: PoolSettings, path: KeyPath, class_name: str | None = None) -> None:
         self.problems += under(path, joining_problems(pool, class_name))
-        pool = in_class(pool, class_name)
+        written, pool = pool, in_class(pool, class_name)
         self.warnings += under(path, placement_warnings(pool, self.cluster))
         pool = kept_from_auto_provisioning(pool, self.cluster)
         if pool.adopt:
-            self._adopt(name, pool, path)
+            self._adopt(name, pool, path, pool.labels.keys() - written.labels.keys())
         else:
             size, zones = Size(pool.min_nodes, pool.max_nodes, pool.min_nodes), tuple(pool.zones or self.cluster.zones)
             self._add(pool, plan_pool(name, pool, size, zones, self.cluster), path)
@@ -112,11 +112,12 @@ class PoolSet:
     def _add(self, pool: AnyPool, plan: PoolPlan, path: KeyPath) -> None:
         self.problems += under(path, self._enter(pool, plan, path))
 
-    def _adopt(self, name: str, pool: AnyPool, path: KeyPath) -> None:
+    def _adopt(self, name: str, pool: AnyPool, path: KeyPath, added: Iterable[str] = ()) -> None:
         """Plans an adopted pool. Only what an edit brings is judged, since GKE has accepted what it has today."""
         if other := self.adopted.get(str(pool.adopt)):
             self.problems.append(Problem((*path, "adopt"), f"{other} adopts {pool.adopt} too. Remove one of them."))
         plan = plan_adopted_pool(name, pool, self.cluster)
+        plan = replace(plan, takeover=plan.takeover and replace(plan.takeover, added=(POOL_LABEL, *sorted(added))))
         broken, takeover = self._enter(pool, plan, path), plan.takeover
         if takeover is None or takeover.today is None:
             is_system = name == SYSTEM_POOL
@@ -125,7 +126,7 @@ class PoolSet:
         live = self.cluster.live_pools[takeover.gke_name]
         as_it_is = plan_adopted_pool(name, imported := settings_for(live)[1], self.cluster)
         accepted = pool_problems(imported, as_it_is.spec, as_it_is.inputs, self.location, self.cluster)
-        is_ours = POOL_LABEL in takeover.today.labels
+        is_ours = POOL_LABEL in takeover.today.labels  # Or was once. The Adoption resource knows which.
         replaced = {problem.path for problem in takeover.problems}
         first = [] if is_ours else [problem for problem in takeover.refusals if problem.path not in replaced]
         self.problems += under(path, [*takeover.problems, *first, *(each for each in broken if each not in accepted)])
@@ -156,8 +157,9 @@ class Plan(PoolSet):
     @property
     def pinned_to(self) -> Pool | None:
         """The system pool as this plan leaves it, whoever made it."""
-        theirs = self.their_system_pool or ""
-        plan = self.planned.get(self.adopted.get(theirs, SYSTEM_POOL))
+        theirs, owner = self.their_system_pool or "", self.cluster.owner
+        label = self.cluster.pools[theirs].name if owner and theirs in owner.made else SYSTEM_POOL
+        plan = self.planned.get(self.adopted.get(theirs, label))
         return plan.spec if plan else self.cluster.pools.get(theirs)
 
     @property
@@ -205,16 +207,8 @@ class Plan(PoolSet):
         return cost_limit_problem(self.settings, self.cost)
 
 
-def plan_cluster(
-    settings: ClusterSettings,
-    found: ClusterFacts | None = None,
-    subnet: Subnet | None = None,
-    made_here: Callable[[Pool], bool] = lambda _: True,
-) -> Plan:
-    """Plans a stack. `found` and `subnet` are what Google says of an existing cluster and a given subnetwork.
-
-    `made_here` says whether a system pool with our label is this stack's, and not another's.
-    """
+def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, subnet: Subnet | None = None) -> Plan:
+    """Plans a stack. `found` and `subnet` are what Google says of an existing cluster and a given subnetwork."""
     inputs = {} if settings.existing else cluster_inputs(settings)
     facts = ClusterFacts.from_provider(without_outputs(inputs)) if inputs else found or assumed_facts(settings.location)
     facts = replace(facts, node_version=settings.node_version or facts.node_version)
@@ -241,8 +235,10 @@ def plan_cluster(
     if not named:
         plan.add_system_pool(settings.system_pool, theirs, ("systemPool",))
     elif found or named in plan.adopted:
-        others = [pool for pool in (*theirs, *plan.pools.values()) if pool.gke_name != named]
-        sizing = judge_existing_pool(named, plan.pinned_to, facts, others, made_here)
+        others = [
+            pool for pool in (*theirs, *plan.pools.values()) if pool is not plan.pinned_to and pool.gke_name != named
+        ]
+        sizing = judge_existing_pool(named, plan.pinned_to, facts, others)
         plan.take_sizing(sizing if found else Sizing(problems=sizing.problems), ("existing", "systemPool"))
     plan.problems += alert_problems(settings, facts)
     if inputs:

@@ -42,6 +42,7 @@ class Takeover:
     gke_name: str
     today: Pool | None = None  # None until the cluster has been looked up.
     keeps_taints: bool = True
+    added: tuple[str, ...] = ()  # The keys of the labels and taints that are ours, and come off when it is released.
     ignored: tuple[str, ...] = ()  # Blocks of the live pool that the provider cannot be sent.
     refusals: tuple[Problem, ...] = ()  # These hold only until the pool is ours.
     problems: tuple[Problem, ...] = ()

@@ -9,7 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..gke.ids import ID_FORMATS, resource_id
+from ..text import plain
 
+RECOVERY_STEPS = (
+    "pulumi cancel",
+    "pulumi stack export > state.json",
+    "gke-zero recover state.json | pulumi stack import",
+    "pulumi refresh",
+    "pulumi up",
+)
 _MADE_TWICE_HARMLESSLY = (
     "pulumi-python:dynamic/gke-zero:",
     "kubernetes:policy/v1:PodDisruptionBudget",
@@ -23,6 +31,20 @@ class Recovery:
     state: dict[str, Any]
     adopted: list[str] = field(default_factory=list)  # Ids. A refresh drops any that Google never began.
     unknown: list[str] = field(default_factory=list)  # URNs that stay pending, as we cannot tell their ids.
+
+
+def refusal_of_a_rerun(exported: Mapping[str, Any]) -> str | None:
+    """Why `up` may not go on from this state: it would make again what a killed one was making for our components."""
+    deployment = exported.get("deployment") or {}
+    ours = [each for each in deployment.get("pending_operations") or () if "gke-zero:index:" in each["resource"]["urn"]]
+    half_made = recover({"deployment": {**deployment, "pending_operations": ours}}).adopted
+    if not half_made:
+        return None
+    return (
+        f"An update was killed while it was creating {plain(', '.join(half_made))}. Pulumi has no record of that, and "
+        "would create it a second time. Nothing was changed. Check that no other update is running, then:\n"
+        + "\n".join(f"  {step}" for step in RECOVERY_STEPS)
+    )
 
 
 def recover(exported: Mapping[str, Any]) -> Recovery:

@@ -1,6 +1,6 @@
 """Works out the system pool's zones and size, or judges a size that the user chose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..gke.allocatable import Allocatable
@@ -61,14 +61,14 @@ def plan_system_pool(
     return plan, sizing
 
 
-def judge_existing_pool(
-    name: str, pool: Pool | None, cluster: ClusterFacts, others: Sequence[Pool], made_here: Callable[[Pool], bool]
-) -> Sizing:
+def judge_existing_pool(name: str, pool: Pool | None, cluster: ClusterFacts, others: Sequence[Pool]) -> Sizing:
     """Whether a pool that the user already has can take the system pods. `pool` is as the plan leaves it."""
     if pool is None:
         fix = did_you_mean(name, cluster.pools) or f" It has: {', '.join(cluster.pools) or 'none'}."
         return Sizing(problems=[Problem((), f"the cluster has no pool {name}.{fix}")])
-    if pool.labels.get(POOL_LABEL) == SYSTEM_POOL and pool.is_made_by_us and made_here(pool):
+    if pool.is_made_by_us and cluster.owner is None:  # If it is this stack's, the plan may change it.
+        return Sizing()
+    if pool.labels.get(POOL_LABEL) == SYSTEM_POOL and cluster.owner and name in cluster.owner.made:
         message = (
             f"{name} is the system pool that this stack added, and naming a pool here deletes that one. Remove this "
             "setting to keep it, or name a pool of your own."
@@ -76,8 +76,8 @@ def judge_existing_pool(
         return Sizing(problems=[Problem((), message)])
     if repelling := taints_against_system_pods(node_taints(pool)):
         message = (
-            f"{name} is tainted {', '.join(map(str, repelling))}, so system pods pinned to it would stay Pending. "
-            "Name an untainted pool, or leave this out to add one."
+            f"{name} is tainted {', '.join(map(str, repelling))}, so system pods pinned to it would have nowhere to "
+            "run. Name an untainted pool, or leave this out to add one. Nothing was changed."
         )
         return Sizing(problems=[Problem((), message)])
     judged = judge_size(pool, cluster, others, Allocatable(0, 0))

@@ -18,6 +18,14 @@ _HOLDS_NODES = "NO_MINOR_OR_NODE_UPGRADES"
 
 
 @dataclass(frozen=True)
+class PoolOwner:
+    """The component that a plan is for."""
+
+    mark: str
+    made: frozenset[str] = frozenset()  # GKE's names for the live pools that it made.
+
+
+@dataclass(frozen=True)
 class ClusterFacts:
     zones: tuple[str, ...] = ()  # Empty where GKE chooses.
     addons: Addons = field(default_factory=Addons)
@@ -35,6 +43,7 @@ class ClusterFacts:
     pools: Mapping[str, Pool] = field(default_factory=dict)  # By the name that GKE knows.
     live_pools: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # Every field of each.
     metrics: tuple[str, ...] | None = None  # The packages that it collects. None is GKE's default set.
+    owner: PoolOwner | None = None  # None until the component's mark has been read from the state.
 
     @classmethod
     def from_provider(cls, cluster: Mapping[str, Any]) -> Self:

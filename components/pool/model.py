@@ -9,7 +9,7 @@ from typing import Any
 
 from ..gke.allocatable import DEFAULT_MAX_PODS, Allocatable, allocatable
 from ..gke.hardware import GPU_PARTITIONS, hosts_in
-from ..gke.labels import COMPUTE_CLASS_LABEL, POOL_LABEL, Taint
+from ..gke.labels import ADOPTED_BY_LABEL, COMPUTE_CLASS_LABEL, MADE_BY_LABEL, POOL_LABEL, Taint
 from ..gke.machines import machine
 
 DEFAULT_DISK_GB = 100
@@ -119,10 +119,17 @@ class Pool:
 
     @property
     def is_made_by_us(self) -> bool:
-        """Whether a live pool has our label, and the name that Pulumi gives a pool of that label."""
+        """Whether a gke-zero stack made this live pool. One from before 1.2 has no mark, so its name must tell."""
+        if MADE_BY_LABEL in self.labels or ADOPTED_BY_LABEL in self.labels:
+            return MADE_BY_LABEL in self.labels
         return POOL_LABEL in self.labels and bool(
             re.search(_AUTO_NAMED.format(re.escape(self.name)), self.gke_name or "")
         )
+
+    @property
+    def owner_mark(self) -> str | None:
+        """The mark of the component that made or adopted this live pool."""
+        return self.labels.get(MADE_BY_LABEL) or self.labels.get(ADOPTED_BY_LABEL) or None
 
     @property
     def compute_class(self) -> str | None:

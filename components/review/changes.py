@@ -44,3 +44,4 @@ class Change:
     name: str
     consequence: str
     causes: tuple[Cause, ...] = ()
+    running_pods: str | None = None  # What the preview found of the pods on a pool. It holds users' text too.

@@ -14,6 +14,7 @@ from .report import Review
 # GitHub refuses a comment of more than 65,536 characters. Each section of changes can grow, as can costs and warnings.
 _MOST_SECTION_CHARACTERS = 7_500
 _MOST_VALUE_CHARACTERS = 200
+_MOST_DETAILS = 6000
 _MOST_CAUSES = 8
 _MOST_NAMES = 30
 _PROPER_NOUNS = (
@@ -55,6 +56,8 @@ def _blocks(review: Review) -> Iterator[str]:
         return
     disruptive = [change for change in review.changes if change.kind not in _HEADINGS]
     yield f"{title}: {_headline(len(disruptive), review)}"
+    if review.running_pods:
+        yield _fitted([f"Running pods: {_with_names_as_code(each)}" for each in review.running_pods.summaries], 2000)
     if disruptive:
         yield "### Disruptive, worst first"
         yield _list(disruptive)
@@ -62,6 +65,9 @@ def _blocks(review: Review) -> Iterator[str]:
         if section := [change for change in review.changes if change.kind is kind]:
             yield f"### {heading}"
             yield _list(section)
+    if explained := [pool for pool in (review.running_pods.pools if review.running_pods else ()) if pool.details]:
+        yield "### Running pods"
+        yield _fitted([_fenced("\n".join([f"Pool {pool.name}", *pool.details])[:_MOST_DETAILS]) for pool in explained])
     yield "### Cost a month"
     yield from _cost_blocks(review.costs)
     if review.warnings:
@@ -87,7 +93,7 @@ def _headline(disruptive: int, review: Review) -> str:
 def _list(changes: list[Change]) -> str:
     alike: dict[tuple[object, ...], list[Change]] = {}
     for change in changes:
-        alike.setdefault((change.noun, change.consequence, change.causes), []).append(change)
+        alike.setdefault((change.noun, change.consequence, change.causes, change.running_pods), []).append(change)
     return _fitted([_item(group) for group in alike.values()])
 
 
@@ -100,11 +106,21 @@ def _item(alike: list[Change]) -> str:
         names = ", ".join(_code(each.name) for each in alike[:_MOST_NAMES])
         rest = f" and {len(alike) - _MOST_NAMES:,} more" if len(alike) > _MOST_NAMES else ""
         lines = [f"- {counted(len(alike), noun)}: {names}{rest}. Each {change.consequence}"]
+    lines += [f"  - Running pods: {_with_names_as_code(change.running_pods)}"] if change.running_pods else []
     causes = list(dict.fromkeys(map(_cause, change.causes)))
     lines += [f"  - {cause}" for cause in causes[:_MOST_CAUSES]]
     if len(causes) > _MOST_CAUSES:
         lines.append(f"  - and {len(causes) - _MOST_CAUSES:,} more")
     return "\n".join(lines)
+
+
+def _with_names_as_code(sentence: str) -> str:
+    """A sentence of the preview's. Any word that is not plain English or a number goes in as code."""
+
+    def word(found: re.Match[str]) -> str:
+        return found[0] if re.fullmatch(r"[A-Za-z]+|[0-9,]+", found[0]) else _code(found[0])
+
+    return re.sub(r"\S+?(?=[.,:]?(?:\s|$))(?<![.,:])", word, plain(sentence)[:1000])
 
 
 def _cause(cause: Cause) -> str:

@@ -27,15 +27,14 @@ class _Kind:
 
 
 def _drains_a_pool_that_stays(guard: Step, preview: Preview) -> Verdict | None:
-    """Deleting a PoolGuard drains its pool, and a replacement ends by deleting the old guard."""
+    """Deleting a PoolGuard drains its pool, unless another guard has taken its place."""
     pools = (each for each in preview.of_type(NODE_POOL) if each.old.parent == guard.old.parent)
     pool_goes = any(each.action in ("delete", "replace") and not each.old.is_kept for each in pools)
-    if guard.action not in ("delete", "replace") or pool_goes:
+    if guard.action != "delete" or pool_goes:
         return None
-    until = "the next `up`" if guard.action == "replace" else "you uncordon them"
     return ChangeKind.SYSTEM_PODS_RESTART, (
-        f"is {guard.action}d, which drains a system pool that stays: its pins come off, DNS and the other system pods "
-        f"are evicted, and its nodes are cordoned until {until}. If those pods fit nowhere else, `up` fails."
+        "is deleted, which drains a pool that stays: its pins come off, DNS and the other system pods are evicted, "
+        "and its nodes are cordoned until you uncordon them. If those pods fit nowhere else, `up` fails."
     )
 
 
@@ -46,6 +45,12 @@ def _unpins_what_stays(claim: Step, _preview: Preview) -> Verdict | None:
     return ChangeKind.SYSTEM_PODS_RESTART, (
         "is replaced, which takes off every pin and PDB until the next `up --refresh`, so system pods restart."
     )
+
+
+def _removes_taints(step: Step, _preview: Preview) -> Verdict | None:
+    if step.action == "delete" or not step.new.inputs.get("unwanted"):
+        return None
+    return _HARMLESS, "removes from its pool the taints that the settings lack, so more pods may land there."
 
 
 _ALWAYS = tuple(DONE)
@@ -73,6 +78,8 @@ _KINDS = {
     WARM_HOURS: _Kind("Warm window", harmless=_ALWAYS),
     DELETION_LOCK: _Kind("Safeguard", harmless=_ALWAYS),  # `security.py` judges turning it off.
     f"{_DYNAMIC}Adoption": _Kind("Safeguard", harmless=_ALWAYS),
+    f"{_DYNAMIC}PoolOwner": _Kind("Safeguard", harmless=_ALWAYS),
+    f"{_DYNAMIC}PoolTaints": _Kind("Safeguard", harmless=_ALWAYS, exception=_removes_taints),
     f"{_DYNAMIC}PoolGuard": _Kind("Safeguard", harmless=_ALWAYS, exception=_drains_a_pool_that_stays),
     f"{_DYNAMIC}Claim": _Kind("Safeguard", harmless=_ALWAYS, exception=_unpins_what_stays),
 }

@@ -156,6 +156,8 @@ class Preview:
     errors: list[str]
     """Empty unless the preview failed."""
     warnings: list[str]
+    notes: list[str]
+    """All that our components say, warnings included."""
     shows_everything: bool
     """False where unchanged resources are left out, as without --show-sames."""
     imported: frozenset[str] = frozenset()
@@ -187,6 +189,7 @@ def read_preview(text: str, source: str) -> Preview:
         warnings=[
             each.message for each in digest.diagnostics if each.severity == "warning" and "gke-zero:index:" in each.urn
         ],
+        notes=[each.message for each in digest.diagnostics if "gke-zero:index:" in each.urn],
         shows_everything=sames >= digest.change_summary.get("same", 0),
         imported=frozenset(step.urn for step in steps if step.op.startswith("import")),
     )

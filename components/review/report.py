@@ -10,6 +10,7 @@ from .costs import Costs, costs
 from .masking import masked
 from .preview import read_preview
 from .rules import changes
+from .running_pods import RunningPods, is_about_running_pods
 from .shapes import check_shapes
 
 _MOST_MESSAGE_CHARACTERS = 4000
@@ -23,6 +24,7 @@ class Review:
     changes: list[Change] = field(default_factory=list)
     costs: Costs | None = None
     warnings: list[str] = field(default_factory=list)
+    running_pods: RunningPods | None = None
 
     @property
     def disruptive(self) -> bool:
@@ -40,7 +42,9 @@ def review_preview(text: str, source: str) -> Review:
     if preview.errors:
         return Review(stack, errors=_messages(preview.errors))
     check_shapes(preview, source)
-    return Review(stack, changes=changes(preview), costs=costs(preview), warnings=_messages(preview.warnings))
+    found, running_pods = changes(preview)
+    warnings = _messages([each for each in preview.warnings if not (running_pods and is_about_running_pods(each))])
+    return Review(stack, changes=found, costs=costs(preview), warnings=warnings, running_pods=running_pods)
 
 
 def as_json(review: Review) -> dict[str, Any]:
@@ -55,6 +59,7 @@ def as_json(review: Review) -> dict[str, Any]:
         "disruptive": None if review.errors else review.disruptive,
         "notJudged": review.not_judged,
         "changes": [_change_json(change) for change in review.changes],
+        "runningPods": review.running_pods and _running_pods_json(review.running_pods),
         **_amounts_json(*totals),
         "costs": [
             {
@@ -79,7 +84,12 @@ def _change_json(change: Change) -> dict[str, Any]:
         "urn": change.urn,
         "summary": f"{change.noun} {change.name} {change.consequence}",
         "causes": [asdict(cause) for cause in change.causes],
+        "runningPods": change.running_pods,
     }
+
+
+def _running_pods_json(pods: RunningPods) -> dict[str, Any]:
+    return {"checked": pods.is_checked, "summary": " ".join(pods.summaries), "pools": list(map(asdict, pods.pools))}
 
 
 def _amounts_json(before: Monthly, after: Monthly, change: Monthly) -> dict[str, Any]:

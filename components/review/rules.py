@@ -1,20 +1,27 @@
 """Judges every step of a preview."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .changes import Change, ChangeKind
 from .foreign import foreign_noun, judge_foreign
 from .node_rules import judge_cluster, judge_pool
 from .own_rules import DONE, judge_own
 from .preview import CLUSTER, DELETION_LOCK, NODE_POOL, STACK, Preview, Step
+from .running_pods import RunningPods, with_running_pods
 from .security import judge_options, lifts_deletion_protection
 from .stored_data import judge_stored_data
 
 
-def changes(preview: Preview) -> list[Change]:
-    """Every change, worst first and then by name, since the engine's own order varies from run to run."""
+def changes(preview: Preview) -> tuple[list[Change], RunningPods | None]:
+    """Every change, and what the preview found of the running pods."""
+    judged = _worst_first(change for step in preview.steps for change in _judge(step, preview))
+    with_pods, running_pods = with_running_pods(judged, preview)
+    return _worst_first(with_pods), running_pods
+
+
+def _worst_first(found: Iterable[Change]) -> list[Change]:
+    """Then by name, since the engine's own order varies from run to run."""
     order = list(ChangeKind)
-    found = [change for step in preview.steps for change in _judge(step, preview)]
 
     def rank(change: Change) -> tuple[object, ...]:
         minor = change.noun not in ("Cluster", "Pool")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..gke.labels import is_zone
+from ..gke.labels import OWNER_LABELS, is_zone
 from ..gke.replacement import Effect, effect
 from ..gke.safeguards import AUTHORIZED, IP_ENDPOINT, admits_more, has_ip_endpoint
 from ..gke.versions import parse_version
@@ -69,7 +69,7 @@ def verdict_on(step: Step, field: FieldChange) -> Verdict:
 
 def shuts_out(step: Step, field: FieldChange) -> Verdict | None:
     in_node_config = field.path[field.path.index("nodeConfig") + 1 :] if _is_node_config(field) else ()
-    if in_node_config[:1] == ("labels",) and field.before is not None:
+    if in_node_config[:1] == ("labels",) and field.before is not None and field.path[-1] not in OWNER_LABELS:
         return ChangeKind.PODS_SHUT_OUT, "loses a label: pods that select it will stay Pending."
     if in_node_config != ("taints",):
         return None

@@ -14,7 +14,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
-from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, POOL_LABEL, SET_BY_USERS, Taint
+from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, OWNER_LABELS, POOL_LABEL, SET_BY_USERS, Taint
 from ..text import did_you_mean
 
 if TYPE_CHECKING:
@@ -100,6 +100,8 @@ def _node_label_key(key: str) -> str:
     _LABEL_KEY.check(key)
     if key == POOL_LABEL:
         raise ValueError("gke-zero sets this label to the pool's name. Remove it.")
+    if key in OWNER_LABELS:
+        raise ValueError("gke-zero sets this label to mark the pool's owner. Remove it.")
     domain = key.rpartition("/")[0]
     reserved = any(f".{domain}".endswith(f".{name}") for name in _RESERVED_DOMAINS)
     if reserved and key not in SET_BY_USERS and not f".{domain}".endswith(".node-restriction.kubernetes.io"):

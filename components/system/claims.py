@@ -30,6 +30,7 @@ class Holder(msgspec.Struct, frozen=True):
     stack: str  # project/stack
     component: str = ""
     place: str = ""  # Changes with whatever else gives the component a new token, such as a new name.
+    mark: str = ""  # That of its Cluster's pools, by which the Cluster knows it before the token is known.
 
 
 def read_holders(client: Client) -> dict[str, Holder]:

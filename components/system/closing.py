@@ -38,9 +38,11 @@ def closed_nodes(client: Client) -> set[str]:
     return {node.name for node in survey.read_nodes(client, {_CLOSED: None})}
 
 
-def is_closed(client: Client, pool: str) -> bool:
+def closed_pools(client: Client) -> set[str]:
+    """GKE's names for the pools that have a node which we cordoned, or that kube-dns is steered away from."""
     dns = dns_of(client).read()
-    return bool(dns and is_steered(dns, pool)) or bool(survey.read_nodes(client, {GKE_POOL_LABEL: pool, _CLOSED: None}))
+    cordoned = {node.metadata.labels.get(GKE_POOL_LABEL, "") for node in survey.read_nodes(client, {_CLOSED: None})}
+    return cordoned | (steered_from(dns) if dns else set())
 
 
 def reopen(client: Client, pool: str) -> None:
@@ -51,10 +53,9 @@ def reopen(client: Client, pool: str) -> None:
     steer_dns(client, pool, away=False)
 
 
-def is_steered(dns: Workload, pool: str) -> bool:
+def steered_from(dns: Workload) -> set[str]:
     required = dns.spec.template.spec.affinity.node_affinity.required
-    terms = required.node_selector_terms if required else ()
-    return any(rule.values == (pool, _MARK) for term in terms for rule in term.match_expressions)
+    return {rule.values[0] for rule in (required.requirements() if required else ()) if rule.values[1:] == (_MARK,)}
 
 
 def steer_dns(client: Client, pool: str, *, away: bool) -> None:

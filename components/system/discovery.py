@@ -14,7 +14,7 @@ from . import survey
 from .budgets import PlannedBudget, choose_budgets
 from .claims import Holder, holders_without_a_claim, read_holders
 from .pin_record import is_healthy
-from .pins import PlannedPin, choose_pins, class_in_the_way, is_excluded
+from .pins import PinChoice, PlannedPin, choose_pins, class_in_the_way, is_excluded
 from .room import lack_of_room
 from .settling import dns_is_ready, has_settled, is_new_cluster
 
@@ -119,21 +119,32 @@ def discover(
     return found
 
 
-def _discover_pins(found: Discovery, sight: Sight, settings: SystemWorkloadsSettings, pool: SystemPoolFacts) -> None:
-    live = survey.read_nodes(sight.client, pool.selector) if pool.selector else []
-    nodes = live or pool.nodes_to_come
-    for name in found.namespaces:
-        if name in sight.namespaces and (reason := class_in_the_way(sight.namespaces[name], nodes)):
-            found.warnings.append(reason)
-        else:
-            found.pinned_namespaces.append(name)
+def plan_pins(
+    sight: Sight,
+    settings: SystemWorkloadsSettings,
+    namespaces: Sequence[str],
+    nodes: Sequence[Node],
+    selector: Mapping[str, str],
+) -> tuple[list[str], PinChoice]:
+    """Those of these namespaces in which pins can work, and their pins. `nodes` are the system pool's."""
+    obstacles = {
+        name: class_in_the_way(sight.namespaces[name], nodes) for name in namespaces if name in sight.namespaces
+    }
+    usable = [name for name in namespaces if not obstacles.get(name)]
     wanted = [
         each
         for each in sight.workloads
-        if each.metadata.namespace in found.pinned_namespaces
-        and is_wanted(settings, each.metadata.namespace, each.name)
+        if each.metadata.namespace in usable and is_wanted(settings, each.metadata.namespace, each.name)
     ]
-    pins = choose_pins(wanted, nodes, pool.selector)
+    choice = choose_pins(wanted, nodes, selector)
+    choice.warnings[:0] = filter(None, obstacles.values())
+    return usable, choice
+
+
+def _discover_pins(found: Discovery, sight: Sight, settings: SystemWorkloadsSettings, pool: SystemPoolFacts) -> None:
+    live = survey.read_nodes(sight.client, pool.selector) if pool.selector else []
+    nodes = live or pool.nodes_to_come
+    found.pinned_namespaces, pins = plan_pins(sight, settings, found.namespaces, nodes, pool.selector)
     found.pins, found.refusal = pins.pins, pins.refusal
     found.warnings += pins.warnings
     if pins.moves_pods and live and not pins.refusal:

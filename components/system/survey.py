@@ -63,10 +63,6 @@ def read_autoscaler_status(client: Client) -> list[ConfigMap]:
     return read_snapshot(client, [ConfigMap]).all(ConfigMap)
 
 
-def read_pods_on(client: Client, node: Node) -> list[Pod]:
-    return _list(client, Pod, fieldSelector=f"spec.nodeName={node.name}")
-
-
 def read_budgets_and_pods(client: Client) -> Snapshot:
     """Everything in kube-system that a new budget could clash with."""
     kinds: tuple[type[Object], ...] = (PodDisruptionBudget, DaemonSet, Pod)

@@ -13,6 +13,7 @@ from ..kube.client import Client
 from ..kube.objects import Node, Pod, Workload
 from ..kube.podspec import PodSpec
 from ..kube.waiting import polls
+from ..pool.node import keeps_system_pods_off
 from . import closing, patching, survey
 from .pin_record import OUR_SYSTEM_POOL, added_keys, is_rolled_out
 from .targets import Target, delete_if_there, read_replica_sets
@@ -26,7 +27,13 @@ class PoolNeededError(ClusterError):
 
 
 def vacate(
-    client: Client, pool: str, namespaces: Collection[str], timeout: float, successor: str | None = None
+    client: Client,
+    pool: str,
+    namespaces: Collection[str],
+    timeout: float,
+    successor: str | None = None,
+    *,
+    is_system_pool: bool = True,
 ) -> None:
     """Moves the pins and system pods off `pool`. If they cannot all leave, opens it again and raises.
 
@@ -38,7 +45,7 @@ def vacate(
         if successor and has_nodes:
             vacating.await_node_in(successor)
         running = vacating.count_running(namespaces)
-        vacating.take_off_pins(closing.cordon(client, pool), namespaces)
+        vacating.take_off_pins(closing.cordon(client, pool), namespaces, is_system_pool)
         if has_nodes:  # With none, no pod can lose its place.
             vacating.move_dns()
             vacating.move_the_rest(namespaces, running)
@@ -46,6 +53,17 @@ def vacate(
         with suppress(ClusterError):  # The next `up` or `destroy` sees what is left.
             closing.reopen(client, pool)
         raise
+
+
+def is_used_by_system_pods(client: Client, pool: str, namespaces: Collection[str]) -> bool:
+    """Whether a pin names this workload pool, or a system pod runs on it. If not, none can land on it afterwards."""
+    nodes = survey.read_nodes(client, {GKE_POOL_LABEL: pool})
+    if not all(keeps_system_pods_off(node.spec.taints) for node in nodes):
+        nodes = closing.cordon(client, pool)  # Another pool's guard may be moving them at this moment.
+    names = {node.name for node in nodes}
+    return any(pool in added_keys(each).values() for each in survey.read_workloads(client, namespaces)) or any(
+        pod.spec.node_name in names for pod in _current(survey.read_pods(client, namespaces) if nodes else ())
+    )
 
 
 def is_stranded(keys: Mapping[str, str], pool: str, nodes: Sequence[Node], selected: Iterable[Node]) -> bool:
@@ -74,18 +92,18 @@ class _Vacating:
     def count_running(self, namespaces: Collection[str]) -> dict[str, int]:
         """How many Ready pods each workload must keep, by its UID. We do not wait on what was already broken."""
         # What a killed run evicted may still be waiting for a node.
-        least = 1 if closing.is_closed(self.client, self.pool) else 0
+        least = 1 if self.pool in closing.closed_pools(self.client) else 0
         workloads = survey.read_workloads(self.client, namespaces)
         return {each.metadata.uid: max(each.status.ready_replicas, least) for each in workloads}
 
-    def take_off_pins(self, nodes: Sequence[Node], namespaces: Collection[str]) -> None:
+    def take_off_pins(self, nodes: Sequence[Node], namespaces: Collection[str], is_system_pool: bool) -> None:
         @cache
         def selected_by(*keys: tuple[str, str]) -> list[Node]:
             return survey.read_nodes(self.client, dict(keys)) if keys else []
 
         def strands(keys: Mapping[str, str], spec: PodSpec) -> bool:
             tolerated = (node for node in selected_by(*keys.items()) if _tolerates(spec, node))
-            return is_stranded(keys, self.pool, nodes, tolerated)
+            return (is_system_pool or keys != OUR_SYSTEM_POOL) and is_stranded(keys, self.pool, nodes, tolerated)
 
         everyone = survey.read_workloads(self.client, [None])
         pinned = [each for each in everyone if strands(added_keys(each), each.spec.template.spec)]
@@ -110,7 +128,7 @@ class _Vacating:
                 return
             is_leaving, pods = self._close(), _current(target.pods(dns))
             elsewhere = [pod for pod in pods if not is_leaving(pod)]
-            if closing.is_steered(dns, self.pool):
+            if self.pool in closing.steered_from(dns):
                 has_rolled = True
                 if is_rolled_out(dns):
                     closing.steer_dns(self.client, self.pool, away=False)

@@ -73,5 +73,5 @@ def test_a_pool_on_its_own_and_its_warm_pods_get_the_label_from_the_lookup():
     made = run(lambda: WorkloadPool("p", args), getCluster=LOOKUP | {"clusterAutoscalings": [{"enabled": True}]})
     (sent,) = made.of(POOL)
     (warm,) = (each for each in made.resources if each.type.endswith("WarmHours"))
-    assert warm.inputs["placement"]["nodeSelector"] == sent.inputs["nodeConfig"]["labels"]
+    assert warm.inputs["placement"]["nodeSelector"].items() <= sent.inputs["nodeConfig"]["labels"].items()
     assert not may_get_a_new_pool(warm.inputs["placement"])

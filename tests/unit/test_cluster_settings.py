@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from components.gke.labels import Taint
 from components.gke.system_workloads import Addons
 from components.planning.ceiling import ceiling
 from components.planning.cluster_inputs import with_identities
@@ -15,7 +16,7 @@ from components.planning.node_price import node_price
 from components.planning.offerings import types_by_zone, unoffered
 from components.planning.plan import plan_cluster
 from components.planning.summary import summary_json
-from components.pool.cluster import ClusterFacts
+from components.pool.cluster import ClusterFacts, PoolOwner
 from components.pool.limits import ClusterLimits, counted_resources, most_of
 from components.pool.model import Pool
 from components.pool.provider import from_provider
@@ -215,13 +216,23 @@ def test_a_real_calico_cluster_that_our_estimate_finds_tight_is_accepted():
 
 def test_existing_system_pool_may_be_another_stacks_but_not_our_own():
     ours = Pool("system", "e2-standard-4", 1, 3, labels={"gke-zero/pool": "system"}, gke_name="zero-system-1a2b3c4")
-    found, existing = (
-        ClusterFacts(pools={"zero-system-1a2b3c4": ours}),
-        {"cluster": "c", "systemPool": "zero-system-1a2b3c4"},
-    )
-    (problem,) = problems(found=found, existing=existing)
+    existing = {"cluster": "c", "systemPool": ours.gke_name}
+
+    def found(*made):
+        return ClusterFacts(pools={ours.gke_name: ours}, owner=PoolOwner("mark", frozenset(made)))
+
+    (problem,) = problems(found=found(ours.gke_name), existing=existing)
     assert problem.startswith("existing.systemPool: zero-system-1a2b3c4 is the system pool that this stack added")
-    assert plan_cluster(ClusterSettings(location=ZONE, existing=existing), found, None, lambda _: False).problems == []
+    assert plan_cluster(ClusterSettings(location=ZONE, existing=existing), found()).problems == []
+
+
+def test_a_workload_pool_that_holds_the_pins_is_judged_as_it_will_be_so_that_a_taint_can_be_undone():
+    labels, taints = {"gke-zero/pool": "p", "gke-zero/made-by": "mark"}, (Taint("gke-zero/pool", "p"),)
+    live = Pool("p", "n2-standard-4", 1, 3, labels=labels, taints=taints, gke_name="zero-p-1a2b3c4")
+    found = ClusterFacts(pools={live.gke_name: live}, owner=PoolOwner("mark", frozenset([live.gke_name])))
+    existing = {"cluster": "c", "systemPool": live.gke_name}
+    assert "would have nowhere to run" in problems(found=found, existing=existing, **pool())[0]
+    assert plan_cluster(ClusterSettings(location=ZONE, existing=existing, **pool(taints=[])), found).problems == []
 
 
 def test_a_pools_name_hides_none_of_its_problems():

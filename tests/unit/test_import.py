@@ -2,22 +2,20 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pulumi
 import pytest
 import yaml
 
 from components import WorkloadPool
-from components.gke.labels import Taint
 from components.planning.imported import import_cluster
 from components.planning.stack import plan_stack_file
 from components.pool.leaves import are_alike, leaves_of
 from components.pool.live import from_description
 from components.settings.pulumi_yaml import from_yaml
-from components.system.new_taints import shut_out
 from tests.mocks import POOL, run, run_cluster
 from tests.their_pools import ZONES, described_cluster, described_pool, facts_of, random_pools
-from tests.unit import cluster_builders as k8s
 from tests.unit.planning import plan, problems, warnings
 
 MAIN = described_pool("main-pool", autoscaling={"minNodeCount": 1})
@@ -227,29 +225,12 @@ def test_wrong_uses_of_adopt():
 def test_the_system_pool_cannot_be_tainted():
     settings = imported(MAIN)["main-pool"] | {"taints": ["a=b:NoSchedule"]}
     (problem,) = problems(found=facts_of(MAIN), existing=EXISTING, pools={"main-pool": settings})
-    assert "system pods pinned to it would stay Pending" in problem
+    assert "system pods pinned to it would have nowhere to run" in problem
 
 
 def test_a_new_pool_that_is_named_like_one_of_theirs_gets_a_warning():
     new = {"db-pool": {"machineType": "e2-standard-4", "maxNodes": 1}}
     assert "add adopt: db-pool" in warnings(found=facts_of(MAIN, DB), existing=EXISTING, pools=new)[0]
-
-
-def test_a_new_taint_names_what_it_shuts_out_and_the_lines_to_add():
-    pods = k8s.snapshot(
-        k8s.node("n"),
-        k8s.pod("shop/web-5d-x", "n", owner="ReplicaSet/web-5d", labels={"pod-template-hash": "5d"}),
-        k8s.pod("shop/db-0", "n", tolerations=[{"key": "db", "operator": "Exists"}]),
-    ).pods
-    heading, *lines = shut_out("db", [Taint("db", "true")], pods).splitlines()
-    assert "1 workload running there cannot tolerate" in heading
-    assert yaml.safe_load("\n".join([f"{lines[0]}:", *lines[1:]])) == {
-        "Deployment shop/web": {
-            "tolerations": [{"key": "db", "operator": "Equal", "value": "true", "effect": "NoSchedule"}],
-            "nodeSelector": {"gke-zero/pool": "db"},
-        }
-    }
-    assert shut_out("db", [Taint("db", "true")], pods[1:]) is None
 
 
 def as_looked_up(fields):
@@ -278,7 +259,8 @@ def test_an_adopted_system_pool_is_imported_kept_and_given_none_of_our_defaults(
 def test_a_pool_on_its_own_can_be_adopted_but_not_imported():
     args = {"cluster": "prod", "location": ZONES[0], **imported(MAIN)["main-pool"]}
     (pool,) = run(lambda: WorkloadPool("main", args), getCluster=LOOKUP).of(POOL)
-    assert (pool.inputs["name"], pool.inputs["nodeConfig"]["labels"]) == ("main-pool", {"gke-zero/pool": "main"})
+    assert pool.inputs["name"] == "main-pool"
+    assert pool.inputs["nodeConfig"]["labels"] == {"gke-zero/pool": "main", "gke-zero/adopted-by": ANY}
     with pytest.raises(pulumi.RunError, match="give it `adopt`"):
         run(lambda: WorkloadPool("main", args, pulumi.ResourceOptions(import_="x")))
     with pytest.raises(pulumi.RunError, match="as plain text"):

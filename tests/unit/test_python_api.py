@@ -63,6 +63,7 @@ def test_they_are_where_we_left_them():
 
         follower = pulumi.ResourceOptions(deleted_with=internals.resource_with_urn(look()))
         pulumi.CustomResource("a:b:D", "follower", {}, follower)
+        assert internals.is_under_mocks()
         seen["answer"] = internals.invoke("a:b:getSubnetwork", {}, pulumi.InvokeOptions())["ipCidrRange"]
 
     assert run(program).of("a:b:D")[0].request.deletedWith.endswith("a:b:C::r")

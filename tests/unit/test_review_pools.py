@@ -101,11 +101,10 @@ def test_replacing_a_retained_pool_deletes_no_node():
 @pytest.mark.parametrize(
     ("guard", "pool", "pool_state", "drains"),
     [
-        ("replace", "same", {}, True),
-        ("replace", "update", {}, True),
+        ("replace", "same", {}, False),
         ("delete", "same", {}, True),
         ("delete", "delete", {"retainOnDelete": True}, True),
-        ("replace", "replace", {"parent": urn("gke-zero:index:WorkloadPool", "other")}, True),
+        ("delete", "replace", {"parent": urn("gke-zero:index:WorkloadPool", "other")}, True),
         ("replace", "replace", {}, False),
         ("delete", "delete", {}, False),
         ("update", "same", {}, False),

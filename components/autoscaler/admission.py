@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ..autoscaler.classes import class_named_by
 from ..gke import labels as keys
 from ..kube.objects import Pod
 from ..kube.podspec import Toleration
+from .classes import class_named_by
 
 
 def admitted(pod: Pod, default_classes: Mapping[str, str]) -> Pod:

@@ -1,0 +1,54 @@
+"""Calls to GKE's own API, for the edits of a pool that Google's provider cannot make."""
+
+import json
+import os
+from http import HTTPStatus
+from typing import Any, Self
+
+from ..errors import ApiError, ClusterError
+from ..text import plain
+from .client import Client
+from .waiting import polls
+
+_ENDPOINT = "https://container.googleapis.com/v1/"
+_BUSY = "incompatible operation"  # GKE runs few operations on a cluster at once.
+
+
+class GkeApi(Client):
+    service = "GKE's API"
+
+    @classmethod
+    def as_user_of(cls, kubeconfig: str, patience: float) -> Self:
+        """Signs in as our kubeconfig does: its auth plugin gives a token that Google's APIs take too."""
+        api = cls.from_kubeconfig(kubeconfig, patience)
+        api._talk_to(os.environ.get("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", _ENDPOINT).rstrip("/"))
+        return api
+
+    def node_pools(self, cluster: str) -> list[dict[str, Any]]:
+        """The pools of the cluster with this id. One that is gone has none."""
+        try:
+            return list(json.loads(self.get(f"/{cluster}/nodePools")).get("nodePools", ()))
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return []
+            raise
+
+    def update_pool(self, pool: str, update: dict[str, Any], timeout: float) -> None:
+        """Makes one change to the pool with this id, and waits for it."""
+        operation = self._start(pool, update, timeout)
+        for _ in polls(timeout):
+            if operation["status"] == "DONE":
+                break
+            operation = json.loads(self.get(f"/{pool.partition('/clusters/')[0]}/operations/{operation['name']}"))
+        if operation["status"] != "DONE" or "error" in operation:
+            cause = operation.get("error", {}).get("message") or f"it had not finished after {timeout:.0f} s"
+            raise ClusterError(f"GKE did not update the pool: {plain(cause).rstrip('.')}.")
+
+    def _start(self, pool: str, update: dict[str, Any], timeout: float) -> dict[str, Any]:
+        for _ in polls(timeout):
+            try:
+                return dict(json.loads(self._call("PUT", f"/{pool}", json.dumps(update))))
+            except ApiError as error:
+                if _BUSY not in str(error):
+                    raise
+        raise ClusterError(f"The cluster was busy with other operations for {timeout:.0f} s. Try again later.")

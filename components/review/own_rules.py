@@ -88,7 +88,7 @@ _KINDS = {
 def judge_own(step: Step, preview: Preview) -> Change | None:
     """Judges a resource of ours. None for one that gke-zero did not make, even if its parent is ours."""
     if judge := _ON_THE_CLUSTER.get(step.type):
-        return judge(step, _cluster_action(step, preview))
+        return judge(_with_hidden_kubeconfig_edit(step, preview), _cluster_action(step, preview))
     kind, action = _KINDS.get(step.type), str(step.action)
     if kind is None or not _is_named_as_ours(step, kind):
         return None
@@ -103,6 +103,15 @@ def judge_own(step: Step, preview: Preview) -> Change | None:
         verdict = ChangeKind.NETWORK_INTERRUPTED, refused
     cause = Cause("location", "region") if "region" in step.replace_reasons else Cause("network", "")
     return Change(verdict[0], step.urn, kind.noun, step.name, verdict[1], (cause,) if verdict[0].disruptive else ())
+
+
+def _with_hidden_kubeconfig_edit(step: Step, preview: Preview) -> Step:
+    """The step, showing an edit where its secret kubeconfig changes. Only the provider beside it says so."""
+    beside = (each for each in preview.of_type("pulumi:providers:kubernetes") if each.new.parent == step.new.parent)
+    if step.old.inputs.get("kubeconfig") != SECRET or not any("kubeconfig" in each.diff_reasons for each in beside):
+        return step
+    old = step.old.model_copy(update={"inputs": {**step.old.inputs, "kubeconfig": None}})
+    return step.model_copy(update={"old_state": old})
 
 
 def _is_named_as_ours(step: Step, kind: _Kind) -> bool:
@@ -145,8 +154,7 @@ def _judge_pin(step: Step, cluster_action: str | None) -> Change:
         return other(_NOT_JUDGED, "has its pin changed in a way that review has no rule for.")
     if edited:
         return other(_HARMLESS, "keeps its pin and its pods. Only what Pulumi stores about the pin changes.")
-    doubt = " If only the secret kubeconfig changed, they do not." if new.get("kubeconfig") == SECRET else ""
-    return restart(f"has lost its pin, which is put back, so its pods restart.{doubt}")
+    return restart("has lost its pin, which is put back, so its pods restart.")
 
 
 def _judge_class(step: Step, cluster_action: str | None) -> Change:

@@ -5,7 +5,7 @@ import pytest
 from components.gke.replacement import Effect, effect
 from components.review.preview import CLUSTER, NAT, NODE_POOL, PIN
 from components.review.report import review_preview
-from components.review.values import SECRET, UNKNOWN
+from components.review.values import UNKNOWN
 from tests.unit.review_previews import (
     OUR_CLUSTER,
     OUR_PIN,
@@ -205,10 +205,6 @@ def test_deleting_a_protected_cluster_says_that_up_will_fail():
 def test_which_changes_to_a_pin_restart_pods(op, edits, kind):
     [change] = reviewed(step(op, OUR_PIN, PIN_INPUTS, edits))["changes"]
     assert (change["kind"], change["name"]) == (kind, "kube-system/kube-dns")
-
-
-def test_a_secret_kubeconfig_leaves_a_doubt():
-    assert "secret kubeconfig" in summary(step("update", OUR_PIN, {**PIN_INPUTS, "kubeconfig": SECRET}))
 
 
 @pytest.mark.parametrize(("cluster", "pin"), [(OUR_CLUSTER, OUR_PIN), (CLUSTER, PIN)])

@@ -180,9 +180,11 @@ def _configure(load: Callable[[Any], None]) -> Any:
     try:
         load(configuration)
     except (ConfigException, yaml.YAMLError, OSError, TypeError, ValueError) as error:
+        # A parser's message quotes the line at fault, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        cause = f"line {mark.line + 1} is not valid YAML" if mark else plain(error).rstrip(".")
         raise ClusterError(
-            f"The kubeconfig cannot be used: {plain(error).rstrip('.')}. "
-            "`gcloud container clusters get-credentials` writes one."
+            f"The kubeconfig cannot be used: {cause}. `gcloud container clusters get-credentials` writes one."
         ) from None
     finally:
         logging.root.removeHandler(logged)

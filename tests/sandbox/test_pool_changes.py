@@ -155,6 +155,6 @@ def test_a_plain_rerun_after_a_kill_is_refused_with_steps_that_work(stack, googl
 
     output = refused(stack.up(check=False))
     assert f"/nodePools/{name}. Pulumi has no record" in output
-    steps = re.search(r"then:\n(.*?pulumi up)\n", output, re.S)[1]
+    steps = re.search(r"then:\n((?: +(?:pulumi|gke-zero) .*\n){5})", output)[1]
     stack.run("bash", "-ec", steps, PULUMI_SKIP_CONFIRMATIONS="true")
     assert our_pools(cluster, "b") == [name]

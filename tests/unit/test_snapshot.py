@@ -6,6 +6,7 @@ import pytest
 from kubernetes.utils import parse_quantity
 
 from components.errors import ApiError, ClusterError, InputError
+from components.kube.client import Client
 from components.kube.objects import ConfigMap, Job, Node, PodDisruptionBudget
 from components.kube.quantities import amount, describe
 from components.kube.snapshot import decode_page, read_snapshot
@@ -106,3 +107,9 @@ def test_html_in_place_of_the_autoscalers_status():
 def test_an_unreadable_page():
     with pytest.raises(ClusterError, match="list of Nodes is unreadable"):
         decode_page(Node, b"<html>")
+
+
+def test_a_broken_kubeconfig_is_not_quoted():
+    with pytest.raises(ClusterError, match="line 3 is not valid YAML") as raised:
+        Client.from_kubeconfig("clusters: []\nusers:\n- token: made-up-token: x\n")
+    assert "made-up" not in str(raised.value)

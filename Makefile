@@ -21,7 +21,7 @@ test: lint
 	$(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder
 
 soak: .venv/.installed
-	@$(BIN)/python -m tests.sandbox.soak $(SEEDS) $(if $(STEPS),--steps $(STEPS))
+	@$(BIN)/python -m tests.sandbox.soak $(SEEDS) $(if $(STEPS),--steps $(STEPS)) $(if $(JOBS),--jobs $(JOBS))
 
 quick: .venv/.installed
 	$(BIN)/ruff check -q

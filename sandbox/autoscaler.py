@@ -30,6 +30,7 @@ class Autoscaler:
     paused: bool = False
     node_delay: float = 0  # How long a new node takes to join.
     unneeded_seconds: float = 1
+    hopeless: frozenset[str] = frozenset()  # The UIDs of the waiting pods that no pool would serve, at its last look.
     _unneeded_since: dict[str, float] = field(default_factory=dict)
     _status: Json | None = None
 
@@ -45,7 +46,7 @@ class Autoscaler:
                     if live:
                         scheduler.remove_node(name)
                     _imagine(scheduler, pool.node(zone, name), snapshot)
-        served = False
+        served, hopeless = False, set()
         for pod in waiting:
             moves = scheduler.place([pod]).moves
             if not moves and pod.condition("PodScheduled"):
@@ -64,6 +65,9 @@ class Autoscaler:
             if moves:
                 scheduler.add_pod(pod, moves[0][1])
                 served = True
+            elif pod.condition("PodScheduled"):
+                hopeless.add(pod.metadata.uid)
+        self.hopeless = frozenset(hopeless)
         return served
 
     def unneeded(self, snapshot: Snapshot, pools: Sequence[NodePool]) -> list[str]:

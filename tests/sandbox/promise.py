@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 from components.kube.objects import PodDisruptionBudget
@@ -42,6 +43,28 @@ def never_fewer_than(least, cluster, label=("k8s-app", "kube-dns")):
         done.set()
         watcher.join()
     assert min(counts, default=least) >= least, f"{label[1]} fell to {min(counts)} Ready pods"
+
+
+@contextmanager
+def dns_gaps(cluster):
+    """Gives a list that gains the length, in seconds, of each time in the block when kube-dns had no Ready pod."""
+    gaps, done = [], threading.Event()
+
+    def watch():
+        while not done.wait(0.02):
+            if not ready_pods(cluster):
+                began = time.monotonic()
+                while not done.wait(0.02) and not ready_pods(cluster):
+                    pass
+                gaps.append(time.monotonic() - began)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield gaps
+    finally:
+        done.set()
+        watcher.join()
 
 
 def our_pools(cluster, label="system"):

@@ -2,30 +2,31 @@
 
 import argparse
 import sys
-import traceback
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from sandbox.box import Sandbox
+from sandbox import tools
 
-from .runner import run
+from .runner import run_and_print
 
-say = partial(print, flush=True)
-parser = argparse.ArgumentParser(prog="python -m tests.sandbox.soak", description=__doc__)
-parser.add_argument("seeds", nargs="*", type=int, default=range(1, 11))
-parser.add_argument("--steps", type=int, default=25, help="for each seed")
-arguments = parser.parse_args()
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m tests.sandbox.soak", description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, default=range(1, 13))
+    parser.add_argument("--steps", type=int, default=25, help="for each seed")
+    parser.add_argument("--jobs", type=int, default=2, help="how many seeds run at once")
+    arguments = parser.parse_args()
 
-outcomes, failed = Counter(), []
-with Sandbox() as sandbox:
-    for seed in arguments.seeds:
-        say(f"Seed {seed}")
-        try:
-            outcomes += run(sandbox, seed, arguments.steps, say)
-            assert not sandbox.google.failures, f"A stand-in failed:\n{sandbox.google.failures[0]}"
-        except Exception:
-            failed.append(seed)
-            say(traceback.format_exc())
-        sandbox.google.reset()
-say(f"{outcomes.total()} steps in the seeds that passed: {dict(outcomes)}. Failed seeds: {failed or 'none'}.")
-sys.exit(bool(failed))
+    tools.install()
+    began = time.monotonic()
+    with ProcessPoolExecutor(arguments.jobs) as processes:
+        ends = processes.map(partial(run_and_print, count=arguments.steps), arguments.seeds)
+        by_seed = dict(zip(arguments.seeds, ends, strict=True))
+    outcomes = sum(filter(None, by_seed.values()), Counter())
+    failed = [seed for seed, each in by_seed.items() if each is None]
+    print(
+        f"{outcomes.total()} steps in the seeds that passed: {dict(outcomes)}. Failed seeds: {failed or 'none'}. "
+        f"It took {(time.monotonic() - began) / 60:.0f} minutes."
+    )
+    sys.exit(bool(failed))

@@ -17,6 +17,6 @@ def measure() -> list[tuple[str, float, str]]:
         subprocess.run([sys.executable, *arguments], cwd=ROOT, env=with_bytecode, check=True, capture_output=True)
 
     seconds = alternating(
-        lambda: run("-m", "components.cli", "check", "Pulumi.dev.yaml"), lambda: run("-c", _IMPORTS), runs=21
+        lambda: run("-m", "components.commands", "check", "Pulumi.dev.yaml"), lambda: run("-c", _IMPORTS), runs=21
     )
     return [row("check", "importing its libraries", seconds, "at most 1.5")]

@@ -80,7 +80,7 @@ def _against_json(nodes: str, cost: Cost) -> tuple[str, float, str]:
 
 
 def doctor_cost(path: Path, runs: int) -> Cost:
-    command = [sys.executable, "-m", "components.cli", "doctor", "--json", "--now", NOW, "--from", str(path)]
+    command = [sys.executable, "-m", "components.commands", "doctor", "--json", "--now", NOW, "--from", str(path)]
     costs = [
         Cost(*_numbers(path.parent, _LAUNCH, *command), *_numbers(path.parent, _JSON_LOAD, str(path)))
         for _ in range(runs)

@@ -1,4 +1,4 @@
-"""Workload nodes left idle after a burst of work, with all of taints, pins and budgets, and with fewer."""
+"""Workload nodes left idle after a burst of work, with all of taints, pins and PDBs, and with fewer."""
 
 import time
 from collections.abc import Iterator
@@ -6,18 +6,18 @@ from random import Random
 
 from components.gke.labels import POOL_LABEL, SYSTEM_POOL
 from components.kube.objects import Node
-from sandbox import manifests
-from sandbox.api import Json
 from sandbox.box import Sandbox
-from sandbox.gke_cluster import GkeCluster
+from sandbox.cluster import manifests
+from sandbox.cluster.api import Json
+from sandbox.cluster.gke_cluster import GkeCluster
 
 _SEEDS = range(5)
 _POOLS = {"small": ("n2-standard-4", 3400), "large": ("n2-highmem-8", 7400)}  # With the mCPU that a pod can get.
-# Name: taints, pins, budgets.
+# Name: taints, pins, PDBs.
 _VARIANTS = {
     "plain pools": (False, False, False),
     "taints only": (True, False, False),
-    "budgets only": (False, False, True),
+    "PDBs only": (False, False, True),
     "pins only": (False, True, False),
     "gke-zero": (True, True, True),
 }

@@ -6,10 +6,10 @@ from copy import deepcopy
 from pathlib import Path
 
 from components.kube.objects import Deployment, StatefulSet
-from sandbox import manifests
-from sandbox.api import Json
 from sandbox.box import Sandbox
-from sandbox.gke_cluster import GkeCluster
+from sandbox.cluster import manifests
+from sandbox.cluster.api import Json
+from sandbox.cluster.gke_cluster import GkeCluster
 from sandbox.stacks import Stack
 
 from .timing import alternating, row

@@ -9,17 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from components.autoscaler.limits import zone_of
 from components.gke.labels import GKE_POOL_LABEL, INSTANCE_TYPE_LABEL, Taint
 from components.gke.replacement import Effect
 from components.gke.system_workloads import Addons
-from components.impact.changes import PoolChange
-from components.impact.findings import impact_of
-from components.impact.pods import PodChanges
 from components.kube.dump import snapshot_from_dumps
 from components.kube.objects import Node
 from components.kube.snapshot import Snapshot
-from components.pool.model import Pool
+from components.nodepool.model import Pool
+from components.simulation.impact.changes import PoolChange
+from components.simulation.impact.findings import impact_of
+from components.simulation.impact.pods import PodChanges
+from components.simulation.limits import zone_of
 
 from .doctor import LARGE_CLUSTER, renamed_copy
 from .timing import alternating, row

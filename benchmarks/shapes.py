@@ -11,7 +11,7 @@ from .doctor import doctor_cost
 _PODS, _REPLICAS, _PODS_A_NODE = 5000, 5, 10
 _HOST = "kubernetes.io/hostname"
 
-# From an app's number: its namespace, its pods' labels, and whether it has a budget.
+# From an app's number: its namespace, its pods' labels, and whether it has a PDB.
 Shape = Callable[[int], tuple[str, dict[str, str], bool]]
 
 
@@ -29,7 +29,7 @@ def _distinct(app: int) -> tuple[str, dict[str, str], bool]:
 _SHAPES: dict[str, Shape] = {
     "Helm's labels": lambda app: ("apps", _of_a_chart(f"release-{app}"), False),
     "one chart in many namespaces": lambda app: (f"team-{app}", _of_a_chart("release"), False),
-    "Helm's labels and budgets": lambda app: ("apps", _of_a_chart(f"release-{app}"), True),
+    "Helm's labels and PDBs": lambda app: ("apps", _of_a_chart(f"release-{app}"), True),
 }
 
 

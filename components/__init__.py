@@ -6,24 +6,27 @@ The names here are the public ones. They load on first use, so that the command 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .providers.stored_paths import answer_to_old_paths
+
 __version__ = "1.1.0"
+
+answer_to_old_paths()
 
 if TYPE_CHECKING:
     from .cluster import Cluster as Cluster
+    from .common.errors import ApiError as ApiError
+    from .common.errors import ClusterError as ClusterError
+    from .common.errors import GkeZeroError as GkeZeroError
+    from .common.errors import InputError as InputError
     from .compute_class import ComputeClass as ComputeClass
-    from .engine.stack_config import StackConfig as StackConfig
-    from .engine.stack_config import stack_settings as stack_settings
-    from .errors import ApiError as ApiError
-    from .errors import ClusterError as ClusterError
-    from .errors import GkeZeroError as GkeZeroError
-    from .errors import InputError as InputError
     from .gke.labels import Taint as Taint
-    from .planning.placement import Placement as Placement
-    from .pools import SystemPool as SystemPool
-    from .pools import WorkloadPool as WorkloadPool
+    from .infra.stack_config import StackConfig as StackConfig
+    from .infra.stack_config import stack_settings as stack_settings
+    from .node_pool import SystemPool as SystemPool
+    from .node_pool import WorkloadPool as WorkloadPool
+    from .nodepool.placement import Placement as Placement
     from .settings.dicts import AlertSettingsDict as AlertSettingsDict
     from .settings.dicts import ClassSettingsDict as ClassSettingsDict
-    from .settings.dicts import ClusterArgsDict as ClusterArgsDict
     from .settings.dicts import ClusterSettingsDict as ClusterSettingsDict
     from .settings.dicts import ComputeClassArgsDict as ComputeClassArgsDict
     from .settings.dicts import ExclusionSettingsDict as ExclusionSettingsDict
@@ -87,20 +90,20 @@ _MODELS = (
 _HOMES = {
     "Cluster": "cluster",
     "ComputeClass": "compute_class",
-    "StackConfig": "engine.stack_config",
-    "stack_settings": "engine.stack_config",
-    "ApiError": "errors",
-    "ClusterError": "errors",
-    "GkeZeroError": "errors",
-    "InputError": "errors",
+    "StackConfig": "infra.stack_config",
+    "stack_settings": "infra.stack_config",
+    "ApiError": "common.errors",
+    "ClusterError": "common.errors",
+    "GkeZeroError": "common.errors",
+    "InputError": "common.errors",
     "Taint": "gke.labels",
-    "Placement": "planning.placement",
-    "SystemPool": "pools",
-    "WorkloadPool": "pools",
+    "Placement": "nodepool.placement",
+    "SystemPool": "node_pool",
+    "WorkloadPool": "node_pool",
     "SettingsError": "settings.problems",
     "SystemWorkloads": "system_workloads",
     **dict.fromkeys(_MODELS, "settings.models"),
-    **dict.fromkeys(("ClusterArgsDict", *(f"{name}Dict" for name in _MODELS)), "settings.dicts"),
+    **dict.fromkeys((f"{name}Dict" for name in _MODELS), "settings.dicts"),
 }
 
 if not TYPE_CHECKING:  # Or a type checker would take any misspelt import for an export.

@@ -9,42 +9,49 @@ import pulumi
 import pulumi_gcp as gcp
 import pulumi_kubernetes as k8s
 
-from .alerts import make_alerts
+from .common.errors import InputError
 from .compute_class import ComputeClass
-from .engine.interrupted import refuse_a_plain_rerun
-from .engine.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
-from .engine.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
-from .engine.offerings import warn_of_unoffered_machines
-from .engine.options import refuse_import
-from .engine.outputs import LONG_TIMEOUTS, after, once_all_registered, without_traceback
-from .engine.own_pools import is_an_account_of_ours, is_named_as_of_cluster
-from .engine.project import Foundation, make_foundation, make_network
-from .engine.stack_config import StackConfig
-from .engine.unknowns import all_known_or_none, unknown
-from .errors import InputError
 from .gke.labels import SYSTEM_POOL
-from .guards.deletion import DeletionLock
-from .impact.changes import pool_changes
+from .infra.alerts import make_alerts
+from .infra.interrupted import refuse_a_plain_rerun
+from .infra.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
+from .infra.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
+from .infra.offerings import warn_of_unoffered_machines
+from .infra.outputs import (
+    LONG_TIMEOUTS,
+    after,
+    all_known_or_none,
+    once_all_registered,
+    refuse_import,
+    stop_after_a_failure,
+    unknown,
+    without_traceback,
+)
+from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster
+from .infra.pool_safety import PoolSafety, access_to, kubeconfig_of, own_pools, planned_nodes
+from .infra.project import Foundation, make_foundation, make_network
+from .infra.stack_config import StackConfig
 from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
-from .planning.cluster_inputs import with_identities
-from .planning.cluster_rules import Subnet
-from .planning.placement import Placement
-from .planning.plan import Plan, plan_cluster
-from .planning.stack import checked_plan
-from .planning.summary import monthly_json, summary_lines
-from .pool.cluster import ClusterFacts
-from .pool.model import Pool
-from .pool_safety import PoolSafety, access_to, kubeconfig_of, own_pools, planned_nodes
-from .pools import PoolContext, SystemPool, WorkloadPool
-from .running_pods import Pinning, Update, Verdict
+from .node_pool import PoolContext, SystemPool, WorkloadPool
+from .nodepool.cluster import ClusterFacts
+from .nodepool.model import Pool
+from .nodepool.placement import Placement
+from .pinning.running_pods import Pinning, Update, Verdict
+from .plan.cluster import Plan, plan_cluster
+from .plan.cluster_inputs import with_identities
+from .plan.cluster_rules import Subnet
+from .plan.pool_changes import pool_changes
+from .plan.stack import checked_plan
+from .plan.summary import monthly_json, summary_lines
+from .providers.deletion_lock import DeletionLock
 from .settings.dicts import ClusterSettingsDict
 from .settings.models import ClassSettings, ClusterSettings, ComputeClassArgs
 from .settings.problems import SettingsError
-from .system_workloads import Surroundings, SystemWorkloads
+from .system_workloads import ClusterContext, SystemWorkloads
 
 
 class Cluster(pulumi.ComponentResource):
-    """A cluster with its VPC, node account, system pool, workload pools, pins and budgets."""
+    """A cluster with its VPC, service account, system pool, workload pools, pins and PDBs."""
 
     cluster: gcp.container.Cluster | None
     """None with `existing`."""
@@ -128,7 +135,7 @@ class Cluster(pulumi.ComponentResource):
                 existing.name if existing else self.name,
                 settings.location,
                 project,
-                foundation.node_account if foundation else None,
+                foundation.node_service_account if foundation else None,
                 safety,
                 mark,
                 go_ahead(label),
@@ -155,8 +162,9 @@ class Cluster(pulumi.ComponentResource):
             for label, each in settings.classes.items()
         }
         self.placements = first.placements
-        alerts = make_alerts(name, first, self.name, project, self.pools, checked)
-        surroundings = Surroundings(
+        node_pools = {label: pool.node_pool for label, pool in self.pools.items()}
+        alerts = make_alerts(name, first, self.name, project, node_pools, checked)
+        surroundings = ClusterContext(
             plan.apply(lambda final: final.cluster.addons),
             self.cluster,
             plan.apply(lambda final: planned_nodes(final.planned[SYSTEM_POOL])) if first.system_pool else (),
@@ -216,9 +224,9 @@ class Cluster(pulumi.ComponentResource):
             _, plan = checked_plan(
                 ClusterSettings, written, lambda each: plan_cluster(each, facts, subnet), source, locate
             )
-            if plan.over_budget:
+            if plan.over_cost_limit:
                 pulumi.log.info("\n".join(summary_lines(plan)))
-                raise SettingsError(source, [plan.over_budget], locate)
+                raise SettingsError(source, [plan.over_cost_limit], locate)
         return plan
 
     def _report(self, plan: Plan, project: pulumi.Input[str] | None) -> Plan:
@@ -234,7 +242,7 @@ class Cluster(pulumi.ComponentResource):
         options = options.merge(pulumi.ResourceOptions(depends_on=foundation.ready))
         network, network_ready = make_network(self._prefix, plan.settings, options)
         workload_pool = foundation.project.apply(lambda project: f"{project}.svc.id.goog")
-        inputs = with_identities(plan.cluster_inputs, foundation.node_account, workload_pool) | network
+        inputs = with_identities(plan.cluster_inputs, foundation.node_service_account, workload_pool) | network
         return gcp.container.Cluster(
             google_name(self._prefix, LONGEST_GKE_NAME),
             **as_keywords(gcp.container.ClusterArgs, inputs),
@@ -270,7 +278,7 @@ class Cluster(pulumi.ComponentResource):
             },
             pulumi.ResourceOptions(parent=guard),
         )
-        lock.stop_after_a_failure_in(self)
+        stop_after_a_failure(self, lock)
         guard.register_outputs({})
 
 

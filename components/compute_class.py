@@ -4,12 +4,11 @@ from typing import Any
 
 import pulumi
 
-from .engine.options import refuse_import
-from .engine.outputs import after, known_or_none, without_traceback
-from .planning.classes import ClassPlan, class_problems, class_warnings
-from .planning.placement import Placement
-from .pools import WorkloadPool
-from .resources import Class, NamespaceDefault
+from .infra.outputs import after, known_or_none, refuse_import, without_traceback
+from .node_pool import WorkloadPool
+from .nodepool.placement import Placement
+from .plan.classes import ClassPlan, class_problems, class_warnings
+from .providers.compute_class import Class, NamespaceDefault
 from .settings.dicts import ComputeClassArgsDict
 from .settings.models import ComputeClassArgs
 from .settings.problems import Problem, SettingsError

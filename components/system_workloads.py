@@ -1,4 +1,4 @@
-"""The pins and budgets of a cluster's system workloads."""
+"""The pins and PDBs of a cluster's system workloads."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -11,38 +11,53 @@ import msgspec
 import pulumi
 import pulumi_kubernetes as k8s
 
-from .engine.connections import connect
-from .engine.internals import running_program, value_of
-from .engine.names import short_hash, stack_name
-from .engine.options import refuse_import
-from .engine.outputs import after, known_or_none, once_registered, without_traceback
-from .engine.unknowns import all_known_or_none, unknown
-from .errors import ClusterError
+from .common.errors import ClusterError
+from .common.text import plain
 from .gke.labels import POOL_LABEL
 from .gke.system_workloads import SYSTEM_NAMESPACE, Addons
-from .guards.claim import Claim
+from .infra.internals import running_program, value_of
+from .infra.names import short_hash, stack_name
+from .infra.outputs import (
+    after,
+    all_known_or_none,
+    known_or_none,
+    once_registered,
+    refuse_import,
+    unknown,
+    without_traceback,
+)
 from .kube.client import DEFAULT_PATIENCE_SECONDS
+from .kube.connections import connect
 from .kube.objects import Node, PodDisruptionBudget
-from .pin import Pin
+from .kube.reads import read_workloads
+from .pinning.claims import STACK_ANNOTATION, TOKEN_ANNOTATION, Holder, held_by_others, who_holds
+from .pinning.discovery import (
+    ClusterSnapshot,
+    Discovery,
+    SystemPoolFacts,
+    discover,
+    expect,
+    look,
+    settle,
+    wanted_namespaces,
+)
+from .pinning.pdbs import pdb_spec
+from .pinning.pins import in_waves
+from .providers.claim import Claim
+from .providers.pin import Pin
 from .settings.dicts import SystemWorkloadsArgsDict
 from .settings.models import SystemWorkloadsArgs
 from .settings.problems import SettingsError
 from .settings.validation import validate
-from .system.budgets import budget_spec
-from .system.claims import STACK_ANNOTATION, TOKEN_ANNOTATION, Holder, held_by_others, who_holds
-from .system.discovery import Discovery, Sight, SystemPoolFacts, discover, expect, look, settle, wanted_namespaces
-from .system.pins import in_waves
-from .system.survey import read_workloads
-from .text import plain
 
 _CREATED_ANNOTATION = "gke-zero/created"
 _ON_EVERY_CLUSTER = Addons(dataplane_v2=False, managed_prometheus=False, http_load_balancing=False)
 
-# Those that want pins or budgets, in the order that each program made them. One process can run many programs.
+# Those that want pins or PDBs, in the order that each program made them. One process can run many programs.
 _contenders: WeakKeyDictionary[Any, list["SystemWorkloads"]] = WeakKeyDictionary()
 
 
-class Surroundings(NamedTuple):
+class ClusterContext(NamedTuple):
     """What a Cluster knows, and a SystemWorkloads on its own does not."""
 
     addons: pulumi.Input[Addons] = _ON_EVERY_CLUSTER
@@ -52,12 +67,12 @@ class Surroundings(NamedTuple):
 
 
 class SystemWorkloads(pulumi.ComponentResource):
-    """Pins the system Deployments and StatefulSets to the system pool, and gives kube-system's their budgets."""
+    """Pins the system Deployments and StatefulSets to the system pool, and gives kube-system's their PDBs."""
 
     resources: pulumi.Output[list[pulumi.Resource]]
-    """The pins, the budgets, their claim and their provider. Put this in depends_on to wait for them."""
+    """The pins, the PDBs, their claim and their provider. Put this in depends_on to wait for them."""
 
-    _surroundings = Surroundings()
+    _surroundings = ClusterContext()
     _kubeconfig_is_ours = False  # The one that Cluster builds holds no credential. A user's is always a secret.
 
     def __init__(
@@ -84,7 +99,7 @@ class SystemWorkloads(pulumi.ComponentResource):
             return asyncio.to_thread(self._look, pulumi.runtime.is_dry_run(), *values[1:])
 
         seen = all_known_or_none(urn, self._kubeconfig, addons).apply(look_in_background)
-        # A killed `up` can leave a budget that the state lacks, and the rerun must take it over.
+        # A killed `up` can leave a PDB that the state lacks, and the rerun must take it over.
         self._budget_provider = self._make_provider(f"{name}-budgets", seen, upsert=True)
         # The provider's id is in the state before anything is on the cluster, and outlasts a new stack name.
         self._holder = all_known_or_none(urn, self._budget_provider.id, settings.cluster_identifier, mark).apply(
@@ -103,7 +118,7 @@ class SystemWorkloads(pulumi.ComponentResource):
 
     @classmethod
     def _within(
-        cls, surroundings: Surroundings, name: str, args: Mapping[str, Any], opts: pulumi.ResourceOptions
+        cls, surroundings: ClusterContext, name: str, args: Mapping[str, Any], opts: pulumi.ResourceOptions
     ) -> Self:
         """Makes the one of a Cluster."""
         component = cls.__new__(cls)
@@ -126,7 +141,7 @@ class SystemWorkloads(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(parent=self, protect=False, depends_on=after(step)),
         )
 
-    def _look(self, preview: bool, kubeconfig: str | None, addons: Addons | None) -> Sight | None:
+    def _look(self, preview: bool, kubeconfig: str | None, addons: Addons | None) -> ClusterSnapshot | None:
         settings = self._settings
         if kubeconfig is None or not wanted_namespaces(settings):
             return None
@@ -137,7 +152,9 @@ class SystemWorkloads(pulumi.ComponentResource):
                 return look(client, settings, read_workloads(client, settings.namespaces), self._stack)
             return look(client, settings, settle(client, settings, addons or _ON_EVERY_CLUSTER), self._stack)
 
-    async def _discover(self, sight: Sight | None, me: Holder, pool: list[Any], addons: Addons | None) -> Discovery:
+    async def _discover(
+        self, sight: ClusterSnapshot | None, me: Holder, pool: list[Any], addons: Addons | None
+    ) -> Discovery:
         if sight is None:
             return expect(self._settings, addons or _ON_EVERY_CLUSTER)
         preview = pulumi.runtime.is_dry_run()
@@ -160,10 +177,10 @@ class SystemWorkloads(pulumi.ComponentResource):
             if found.refusal and not (preview and (self._pool_may_change or not selector)):
                 raise ClusterError(f"{plain(found.refusal)} Nothing was patched.")
             if found.refusal and selector and POOL_LABEL not in selector:
-                found.warnings.append(f"Unless this update mends it, `up` will refuse to pin. {found.refusal}")
+                found.warnings.append(f"Unless this update fixes it, `up` will refuse to pin. {found.refusal}")
             return found
 
-    async def _held_by_others(self, sight: Sight, me: Holder) -> dict[str, Holder]:
+    async def _held_by_others(self, sight: ClusterSnapshot, me: Holder) -> dict[str, Holder]:
         """Who else holds the namespaces that we want. A free one goes to the first component in the program."""
         wanted = wanted_namespaces(self._settings)
         theirs = held_by_others(sight.holders, me, [each._prefix for each in self._contenders if each is not self])
@@ -241,7 +258,7 @@ class SystemWorkloads(pulumi.ComponentResource):
         return declared
 
     def _declare_budgets(self, found: Discovery, suffix: str, claim: Claim) -> list[pulumi.Resource]:
-        live = {budget.name: budget.metadata.annotations for budget in found.live_budgets}
+        live = {budget.name: budget.metadata.annotations for budget in found.live_pdbs}
         # A saved plan would hold `up` to the time of its preview.
         now = unknown() if pulumi.runtime.is_dry_run() else datetime.now(UTC).isoformat(timespec="milliseconds")
         declared: list[pulumi.Resource] = []
@@ -250,7 +267,7 @@ class SystemWorkloads(pulumi.ComponentResource):
             annotations: dict[str, pulumi.Input[str]] = {
                 STACK_ANNOTATION: self._stack,
                 TOKEN_ANNOTATION: self._budget_provider.id,
-                # Changes only when the budget has gone from the cluster, so that a plain `up` makes it again.
+                # Changes only when the PDB has gone from the cluster, so that a plain `up` makes it again.
                 _CREATED_ANNOTATION: live.get(name, {}).get(_CREATED_ANNOTATION, now),
                 "pulumi.com/patchForce": "true",
             }
@@ -258,7 +275,7 @@ class SystemWorkloads(pulumi.ComponentResource):
                 k8s.policy.v1.PodDisruptionBudget(
                     f"{self._prefix}/{budget.name}",
                     metadata={"name": name, "namespace": SYSTEM_NAMESPACE, "annotations": annotations},
-                    spec=cast("Any", budget_spec(budget.selector)),
+                    spec=cast("Any", pdb_spec(budget.selector)),
                     opts=pulumi.ResourceOptions(
                         parent=self,
                         provider=self._budget_provider,
@@ -278,5 +295,5 @@ def _path_of(urn: str) -> str:
 
 
 def _budget_suffix(urn: str) -> str:
-    """The end of a budget's name. Each component has its own, so a renamed one never deletes its successor's."""
+    """The end of a PDB's name. Each component has its own, so a renamed one never deletes its successor's."""
     return f"-gke-zero-{short_hash(_path_of(urn))}"

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
-from . import SandboxError, tools
+from . import SandboxError
 from .box import Sandbox
 from .on_gke import try_on_gke
 from .story import Story
+from .tools import programs
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -23,7 +24,7 @@ Try: pulumi up, kubectl get nodes, gke-zero doctor. Leave with exit, which remov
 @app.command()
 def install() -> None:
     """Get the sandbox's tools."""
-    tools.install()
+    programs.install()
 
 
 @app.command("try")

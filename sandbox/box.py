@@ -14,12 +14,13 @@ from typing import Self
 
 from components.kube.kubeconfig import AUTH_PLUGIN
 
-from . import CHECKOUT, SandboxError, tools
-from .dead_end import dead_end
-from .gcp_plugin import PluginHost, launcher
-from .google import Google
+from . import CHECKOUT, SandboxError
+from .google.cloud import Google
 from .stacks import Stack
-from .strays import MARK, end_strays
+from .tools import programs
+from .tools.dead_end import dead_end
+from .tools.gcp_plugin import PluginHost, launcher
+from .tools.strays import MARK, end_strays
 
 _PROGRAM = ("__main__.py", "*.yaml", "requirements.txt", "stack.schema.json", "components", "examples")
 _OF_THE_USER = ("PULUMI_", "GOOGLE_", "GCLOUD_", "GCE_", "TF_", "CLOUDSDK_", "KUBE", "OTEL_", "PYTHON")
@@ -29,7 +30,7 @@ class Sandbox:
     """A context manager. Leaving it ends every process and removes every file."""
 
     def __enter__(self) -> Self:
-        tools.install()
+        programs.install()
         compileall.compile_dir(CHECKOUT / "components", quiet=2)  # Once, and not in each copy.
         self.dead_end = dead_end()
         with ExitStack() as cleanup:
@@ -38,7 +39,7 @@ class Sandbox:
             cleanup.callback(end_strays, self.folder)
             self.google = Google(self.folder)
             cleanup.callback(self.google.close)
-            host = PluginHost(tools.google_provider())
+            host = PluginHost(programs.google_provider())
             cleanup.callback(host.server_close)
             cleanup.callback(host.shutdown)
             self._write_stand_ins(host.server_address[1])
@@ -76,7 +77,7 @@ class Sandbox:
             "status": {"token": self.google.token},
         }
         python = shlex.quote(sys.executable)
-        launch = launcher(tools.bridge(), plugin_port, self.dead_end.as_proxy)
+        launch = launcher(programs.bridge(), plugin_port, self.dead_end.as_proxy)
         scripts = {
             AUTH_PLUGIN: f"echo {shlex.quote(json.dumps(credential))}",
             "pulumi-resource-gcp": f'exec {python} -ISc {shlex.quote(launch)} "$@"',
@@ -92,12 +93,12 @@ class Sandbox:
     def _environment(self) -> dict[str, str]:
         home = self.folder / "pulumi-home"
         home.mkdir()
-        (home / "plugins").symlink_to(tools.pulumi_plugins())
+        (home / "plugins").symlink_to(programs.pulumi_plugins())
         ours = (
             self.folder / "bin",
             Path(sys.executable).parent,
-            tools.pulumi_folder(),
-            tools.conda_prefix() / "bin",
+            programs.pulumi_folder(),
+            programs.conda_prefix() / "bin",
         )
         path = os.pathsep.join([*map(str, ours), os.environ["PATH"]])
         # A plugin on PATH wins over an installed one, so this is the one that will answer.

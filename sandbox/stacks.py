@@ -13,9 +13,9 @@ from typing import Any
 import yaml
 
 from . import SandboxError
-from .api import Json
-from .processes import Child
-from .strays import end_strays
+from .cluster.api import Json
+from .tools.processes import Child
+from .tools.strays import end_strays
 
 _QUOTED = 6000  # Characters.
 

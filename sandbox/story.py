@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from components.common.text import counted
 from components.gke.labels import POOL_LABEL, SYSTEM_POOL
 from components.settings.stack_file import read_stack_file
-from components.text import counted
 
 from . import SandboxError
-from .api import Json
-from .processes import wait_until
+from .cluster.api import Json
 from .stacks import Stack
+from .tools.processes import wait_until
 
 POOL = "db"
 _SPOT, _ON_DEMAND, _CLASS = "gpu", "gpu-on-demand", "inference"
@@ -58,7 +58,7 @@ class Story:
             self._tell(line)
         types = [step["urn"].split("::")[2] for step in preview["steps"]]
         pins, budgets = (sum(kind.endswith(end) for kind in types) for end in (":Pin", ":PodDisruptionBudget"))
-        self._tell(f"{len(types)} resources to create, among them {pins} pins and {budgets} budgets.")
+        self._tell(f"{len(types)} resources to create, among them {pins} pins and {budgets} PDBs.")
 
     def _up(self) -> None:
         self._step("pulumi up")

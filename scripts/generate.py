@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 import components
 from components.gke.provider_fields import Kind, provider_fields
-from components.pool.ownership import FIXED, OWNERS, SHARED, owner
+from components.nodepool.ownership import FIXED, OWNERS, SHARED, owner
 from components.settings import models
 
 ROOT = Path(__file__).parent.parent
@@ -209,7 +209,7 @@ def typed_dicts() -> str:
             is_required = field.is_required() and key != "max_nodes"
             lines.append(f"    {key}: {f'Required[{written}]' if is_required else written}")
         parts.append("\n".join(lines) + "\n")
-    source = "\n\n".join([*parts, "ClusterArgsDict = ClusterSettingsDict\n"])
+    source = "\n\n".join(parts)
     return subprocess.check_output([sys.executable, "-m", "ruff", "format", "-"], input=source, text=True, cwd=ROOT)
 
 

@@ -1,7 +1,7 @@
 import inspect
 import os
 
-from sandbox.dead_end import dead_end
+from sandbox.tools.dead_end import dead_end
 
 
 def pytest_configure():

@@ -3,8 +3,8 @@
 import random
 
 from components.gke.provider_fields import merged
-from components.pool.cluster import ClusterFacts
-from components.pool.live import from_description
+from components.nodepool.cluster import ClusterFacts
+from components.nodepool.live import from_description
 
 ZONES = ["us-central1-a", "us-central1-b", "us-central1-c"]
 SCOPE = "https://www.googleapis.com/auth/"

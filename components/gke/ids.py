@@ -1,14 +1,14 @@
 """The ids that pulumi-gcp gives the resources that we make, and the paths that users give us."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..common.errors import InputError
 
 _CLUSTER_PATH = re.compile(r"(?:.*/)?projects/([^/]+)/(?:locations|zones)/([^/]+)/clusters/([^/]+)")
 
-ID_FORMATS = {
+_ID_FORMATS = {
     "gcp:container/cluster:Cluster": "projects/{project}/locations/{location}/clusters/{name}",
     "gcp:container/nodePool:NodePool": "projects/{project}/locations/{location}/clusters/{cluster}/nodePools/{name}",
     "gcp:compute/network:Network": "projects/{project}/global/networks/{name}",
@@ -25,9 +25,27 @@ def resource_id(type_token: str, fields: Mapping[str, Any]) -> str | None:
     """The provider's id for a resource, or None if a part is missing. A field may hold a name or a whole path."""
     names = {key: value.rpartition("/")[2] for key, value in fields.items() if isinstance(value, str)}
     try:
-        return ID_FORMATS[type_token].format_map(names)
+        return _ID_FORMATS[type_token].format_map(names)
     except KeyError:
         return None
+
+
+class PendingCreation(NamedTuple):
+    operation: Mapping[str, Any]
+    id: str | None  # None where we cannot tell it.
+    fields: dict[str, Any]
+
+
+def pending_creations(deployment: Mapping[str, Any]) -> Iterator[PendingCreation]:
+    """What a killed update was creating, by an exported state. Google goes on to finish those."""
+    providers = {f"{each['urn']}::{each.get('id')}": each for each in deployment.get("resources") or ()}
+    for operation in deployment.get("pending_operations") or ():
+        resource = operation["resource"]
+        if operation["type"] == "creating":  # An update or a deletion is of a resource that the state still holds.
+            provider_inputs = providers.get(resource.get("provider"), {}).get("inputs") or {}
+            fields = {"project": provider_inputs.get("project"), **(resource.get("inputs") or {})}
+            fields.pop("__defaults", None)
+            yield PendingCreation(operation, resource_id(resource["type"], fields), fields)
 
 
 class ClusterName(NamedTuple):

@@ -21,8 +21,8 @@ from kubernetes.client import Configuration
 from kubernetes.client.rest import RESTClientObject
 from kubernetes.config import ConfigException, load_kube_config, load_kube_config_from_dict
 
-from ..errors import ApiError, ClusterError
-from ..text import plain
+from ..common.errors import ApiError, ClusterError
+from ..common.text import plain
 from .retries import is_untrusted, retries_for
 
 DEFAULT_PATIENCE_SECONDS = 20.0
@@ -35,7 +35,7 @@ _ADVICE = {
 }
 _SYSTEM_POLICY = "managed-namespaces-limitation"  # The rule that GKE's admission names.
 _SYSTEM_POLICY_ADVICE = (
-    "No permission helps: the cluster is Autopilot, or its policy has noSystemMutation. Turn pins and budgets off."
+    "No permission helps: the cluster is Autopilot, or its policy has noSystemMutation. Turn pins and PDBs off."
 )
 _UNREACHABLE_ADVICE = (
     "A zonal control plane is down for minutes while GKE upgrades or resizes it, so try again. "
@@ -128,7 +128,7 @@ class Client:
                 body=body,
                 headers=headers,
                 timeout=min(self.patience, _LONGEST_CALL_SECONDS),
-                # To an eviction, 429 means that a budget forbids it.
+                # To an eviction, 429 means that a PDB forbids it.
                 retries=retries_for(self.patience, when_throttled=not path.endswith("/eviction")),
                 redirect=False,
             )

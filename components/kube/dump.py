@@ -8,9 +8,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.text import counted, plain
 from ..gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
-from ..text import counted, plain
 from .dump_formats import NotADumpError, kind_named_by, other_document, other_format, without_logs
 from .objects import DaemonSet, Deployment, Job, Namespace, Object, Pod, ReplicaSet, StatefulSet
 from .snapshot import ALL_KINDS, Snapshot

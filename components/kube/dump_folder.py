@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import InputError
-from ..text import plain
+from ..common.errors import InputError
+from ..common.text import plain
 from .dump import DUMP_ADVICE
 from .dump_formats import kind_named_by
 from .objects import Node

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from ..errors import InputError
+from ..common.errors import InputError
 from .objects import Object
 from .snapshot import ALL_KINDS
 

@@ -5,8 +5,8 @@ import os
 from http import HTTPStatus
 from typing import Any, Self
 
-from ..errors import ApiError, ClusterError
-from ..text import plain
+from ..common.errors import ApiError, ClusterError
+from ..common.text import plain
 from .client import Client
 from .waiting import polls
 

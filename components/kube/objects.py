@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, field
 from msgspec.structs import replace
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.text import plain
 from ..gke.labels import Taint
-from ..text import plain
 from .podspec import Container, PodSpec, Resources
 from .quantities import PODS, Amounts, Quantity, amounts
 from .selectors import LabelSelector, NodeSelector, Part
@@ -337,14 +337,14 @@ class ReplicationController(Object, frozen=True):
     pass
 
 
-class BudgetSpec(Part, frozen=True):
+class PdbSpec(Part, frozen=True):
     selector: LabelSelector | None = None
     min_available: int | str | None = None
     max_unavailable: int | str | None = None
     unhealthy_pod_eviction_policy: str | None = None
 
 
-class BudgetStatus(Part, frozen=True):
+class PdbStatus(Part, frozen=True):
     disruptions_allowed: int = 0
     current_healthy: int = 0
     desired_healthy: int = 0
@@ -352,8 +352,8 @@ class BudgetStatus(Part, frozen=True):
 
 
 class PodDisruptionBudget(Object, frozen=True):
-    spec: BudgetSpec = BudgetSpec()
-    status: BudgetStatus = BudgetStatus()
+    spec: PdbSpec = PdbSpec()
+    status: PdbStatus = PdbStatus()
 
     def selects(self, pod: Pod) -> bool:
         return (

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
 
-from ..errors import InputError
+from ..common.errors import InputError
 
 CPU = "cpu"
 MEMORY = "memory"

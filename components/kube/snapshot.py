@@ -9,9 +9,9 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 
 import msgspec
 
-from ..errors import ApiError, ClusterError
+from ..common.errors import ApiError, ClusterError
+from ..common.text import plain
 from ..gke.system_workloads import SYSTEM_NAMESPACE
-from ..text import plain
 from .objects import (
     ComputeClass,
     ConfigMap,

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from ..errors import InputError
-from ..text import plain
+from ..common.errors import InputError
+from ..common.text import plain
 
 _MOST_REPEATED = 200_000
 _DEEPEST = 200

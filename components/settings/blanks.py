@@ -9,9 +9,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.text import plain
 from ..gke.provider_fields import same_name
-from ..text import plain
 from .models import PoolSettings
 from .problems import KeyPath, Problem
 from .written import Empty, Written

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.text import plain
 from ..gke.provider_fields import same_name
-from ..text import plain
 from .models import ClusterSettings
 from .written import MAX_DEPTH, Empty, Written, check_depth
 

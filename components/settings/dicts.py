@@ -252,6 +252,3 @@ class SystemWorkloadsArgsDict(TypedDict, total=False):
     node_selector: Required[v.NodeSelector]
     max_nodes: v.NodeLimit | None
     cluster_identifier: v.ResourceName | None
-
-
-ClusterArgsDict = ClusterSettingsDict

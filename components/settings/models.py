@@ -279,7 +279,7 @@ class SystemWorkloadsSettings(Settings):
         description="Workloads to leave alone, as `name` or `namespace/name`, with `*` for any text.",
     )
     pin: bool = Field(default=True, description="Pin the workloads to the system pool.")
-    budget: bool = Field(default=True, description="Give kube-system's workloads disruption budgets.")
+    budget: bool = Field(default=True, description="Give kube-system's workloads PDBs.")
     timeout_minutes: v.Amount = Field(
         default=15,
         gt=0,
@@ -391,7 +391,7 @@ class ClusterSettings(Settings):
     )
     system_pool: SystemPoolSettings = Field(default_factory=SystemPoolSettings, description="The system pool.")
     system_workloads: SystemWorkloadsSettings = Field(
-        default_factory=SystemWorkloadsSettings, description="Pins and budgets."
+        default_factory=SystemWorkloadsSettings, description="Pins and PDBs."
     )
     existing: ExistingSettings | None = Field(default=None, description="Add to a cluster that you already have.")
     pools: dict[v.PoolName, PoolSettings] = Field(default={}, description="Workload pools, by name.")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.text import counted, plain
 from ..gke.provider_fields import same_name
-from ..text import counted, plain
 
 KeyPath = tuple[str | int, ...]
 

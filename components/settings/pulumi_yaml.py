@@ -14,8 +14,8 @@ from typing import Any
 import yaml
 from yaml.composer import Composer
 
-from ..errors import InputError
-from ..text import plain
+from ..common.errors import InputError
+from ..common.text import plain
 from .written import MAX_VALUES, Empty, Written, check_depth
 
 _CONSTANTS = {

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from ..errors import InputError
+from ..common.errors import InputError
+from ..common.reading import name_of, read_text
+from ..common.text import plain
 from ..gke.provider_fields import same_name
-from ..reading import name_of, read_text
-from ..text import plain
 from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import EXTENDS, POOL_DEFAULTS, is_encrypted, is_of_project, likeliest_project, settings_in
 from .problems import KeyPath, Problem

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..reading import check_size, decode, name_of
-from ..text import plain
+from ..common.errors import InputError
+from ..common.reading import check_size, decode, name_of
+from ..common.text import plain
 from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import OUR_NAME, is_encrypted, likeliest_project, setting_keys, settings_in
 from .models import ClusterSettings, PoolSettings

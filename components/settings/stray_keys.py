@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from difflib import ndiff
 
-from ..errors import InputError
-from ..text import plain
+from ..common.errors import InputError
+from ..common.text import plain
 from .config_keys import EXTENDS, OUR_NAME, POOL_DEFAULTS, PROVIDERS, is_of_project, setting_keys
 from .written import Written
 

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import ErrorDetails
 
+from ..common.text import did_you_mean, nearest
 from ..gke.provider_fields import same_name
-from ..text import did_you_mean, nearest
 from .models import ClusterSettings, PoolSettings, Settings, SystemPoolSettings
 from .problems import KeyPath, Problem
 from .values import is_output

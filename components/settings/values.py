@@ -14,8 +14,8 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
+from ..common.text import did_you_mean
 from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, OWNER_LABELS, POOL_LABEL, SET_BY_USERS, Taint
-from ..text import did_you_mean
 
 if TYPE_CHECKING:
     from pulumi import Input

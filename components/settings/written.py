@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from ..errors import InputError
+from ..common.errors import InputError
 from .problems import KeyPath
 
 MAX_DEPTH = 64

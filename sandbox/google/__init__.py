@@ -1,3 +1,1 @@
 """Stands in for the REST APIs that Google's provider calls."""
-
-from .cloud import Google as Google

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from ..api import Json
-from ..certificates import Authority
-from ..control_plane import ControlPlane, kubeconfig_for
-from ..gke_cluster import GkeCluster
-from ..gke_defaults import new_cluster
-from ..node_pools import STOCK_OUT
+from ..cluster.api import Json
+from ..cluster.certificates import Authority
+from ..cluster.control_plane import ControlPlane, kubeconfig_for
+from ..cluster.gke_cluster import GkeCluster
+from ..cluster.node_pools import STOCK_OUT
 from .compute import Compute
 from .container import Container
+from .gke_defaults import new_cluster
 from .iam import Iam
 from .monitoring import Monitoring
 from .operations import Operations, Trouble

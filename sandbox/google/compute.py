@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 
 from components.gke.machines import machine, machine_names
 
-from ..api import Json
-from ..gke_cluster import GkeCluster
-from ..google_error import GoogleError, already_exists, not_found
+from ..cluster.api import Json
+from ..cluster.gke_cluster import GkeCluster
+from .errors import GoogleError, already_exists, not_found
 from .iam import Iam
 from .operations import Operation, Operations
 from .rest import Request, Route

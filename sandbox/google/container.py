@@ -4,12 +4,12 @@ from collections.abc import Callable
 from math import inf
 from typing import Protocol
 
-from ..api import Json
-from ..gke_cluster import GkeCluster
-from ..gke_defaults import new_cluster, new_pool
-from ..google_error import GoogleError, already_exists, not_found
-from ..node_pools import NodePool
+from ..cluster.api import Json
+from ..cluster.gke_cluster import GkeCluster
+from ..cluster.node_pools import NodePool
 from . import schema
+from .errors import GoogleError, already_exists, not_found
+from .gke_defaults import new_cluster, new_pool
 from .iam import Iam
 from .operations import Operation, Operations
 from .rest import Request, Route

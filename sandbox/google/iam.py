@@ -4,8 +4,8 @@ import secrets
 from functools import partial
 from zlib import crc32
 
-from ..api import Json
-from ..google_error import GoogleError, already_exists, not_found
+from ..cluster.api import Json
+from .errors import GoogleError, already_exists, not_found
 from .operations import Operations
 from .rest import Request, Route
 

@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from ..api import Json
-from ..google_error import GoogleError, not_found
+from ..cluster.api import Json
 from . import schema
+from .errors import GoogleError, not_found
 from .iam import Iam
 from .rest import Request, Route
 

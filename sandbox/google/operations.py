@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from .. import SandboxError
-from ..google_error import GoogleError, not_found
+from .errors import GoogleError, not_found
 
 QUOTA = GoogleError(
     403, "Insufficient regional quota to satisfy request: resource \"CPUS\": request requires '8.0' and is short '4.0'."

@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from ..api import Json
-from ..google_error import GoogleError
+from ..cluster.api import Json
+from .errors import GoogleError
 
 
 @dataclass(frozen=True)

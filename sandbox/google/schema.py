@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from ..api import Json
-from ..google_error import GoogleError
+from ..cluster.api import Json
+from .errors import GoogleError
 
 _GKE = "container.v1"
 _TYPES: dict[str, tuple[type, ...]] = {

@@ -2,9 +2,9 @@
 
 from copy import deepcopy
 
-from ..api import Json
-from ..gke_defaults import check_pool, filled, full_version, with_own_labels, with_own_taints
+from ..cluster.api import Json
 from . import schema
+from .gke_defaults import check_pool, filled, full_version, with_own_labels, with_own_taints
 
 # Where a `desired...` field goes, if not to the field of that name on the cluster or its networkConfig.
 _CLUSTER_FIELDS = {

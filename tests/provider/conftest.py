@@ -1,7 +1,7 @@
 import pytest
 
-from sandbox.dead_end import dead_end
-from sandbox.tools import conda_prefix
+from sandbox.tools.dead_end import dead_end
+from sandbox.tools.programs import conda_prefix
 from tests.provider.tofu import Tofu
 
 

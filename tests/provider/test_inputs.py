@@ -8,10 +8,10 @@ from functools import cache
 import pytest
 from pydantic.alias_generators import to_camel
 
+from components.commands.review.values import differences
 from components.gke.replacement import Effect, effect
-from components.review.values import differences
 from components.settings import models
-from sandbox.dead_end import dead_end
+from sandbox.tools.dead_end import dead_end
 from tests import mocks
 from tests.provider import cases
 from tests.provider.documented import documented

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sandbox.tools import conda_prefix
-from tests.unit.review_previews import OUR_POOL, POOL, preview, step
+from sandbox.tools.programs import conda_prefix
+from tests.unit.commands.review.previews import OUR_POOL, POOL, preview, step
 
 ROOT = Path(__file__).parents[2]
 WORKFLOW = ROOT / "examples" / "github-actions" / "preview.yml"
@@ -51,7 +51,7 @@ def script(path, body):
 def test_the_review_is_kept_for_posting_whatever_happens(tmp_path, printed, pulumi_status, status, posted):
     (tmp_path / "printed").write_text(printed)
     script(tmp_path / "pulumi", f"cat printed; exit {pulumi_status}")
-    script(tmp_path / ".venv/bin/gke-zero", f'exec "{sys.executable}" -m components.cli "$@"')
+    script(tmp_path / ".venv/bin/gke-zero", f'exec "{sys.executable}" -m components.commands "$@"')
     review = next(each for each in STEPS if each.get("id") == "review")
     variables = {"STACK": "dev", "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output"}
     assert run_step(review, tmp_path, PYTHONPATH=str(ROOT), **variables).returncode == 0

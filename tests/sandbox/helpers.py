@@ -4,7 +4,7 @@ import re
 
 from components.gke.labels import API_EFFECTS
 from components.kube.objects import Deployment, PodDisruptionBudget, StatefulSet
-from sandbox.processes import wait_until
+from sandbox.tools.processes import wait_until
 
 PROJECT, ZONE = "my-project", "us-central1-a"
 ACCOUNT = f"nodes@{PROJECT}.iam.gserviceaccount.com"
@@ -113,19 +113,19 @@ def pods(cluster, namespaces=SYSTEM_NAMESPACES):
     return [pod for pod in cluster.snapshot().pods if pod.metadata.namespace in namespaces and not pod.is_daemon]
 
 
-def budgets_on(cluster, pod):
+def pdbs_on(cluster, pod):
     return [budget.name for budget in cluster.snapshot().all(PodDisruptionBudget) if budget.selects(pod)]
 
 
 def assert_protected(cluster, pool="system"):
-    """Every system pod runs on the pool because it must, and each of kube-system's has exactly one budget."""
+    """Every system pod runs on the pool because it must, and each of kube-system's has exactly one PDB."""
     cluster.wait_until_steady()
     nodes = {node.name: node for node in cluster.nodes_of(pool)}
     assert pods(cluster)
     for pod in pods(cluster):
         assert pod.spec.node_name in nodes, pod.key
         assert pool in pod.spec.node_selector.values(), pod.key
-        assert len(budgets_on(cluster, pod)) == (pod.metadata.namespace == "kube-system"), pod.key
+        assert len(pdbs_on(cluster, pod)) == (pod.metadata.namespace == "kube-system"), pod.key
 
 
 def wait_for_nodes(cluster, pool, count):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from components.kube.objects import PodDisruptionBudget
 from sandbox import SandboxError
-from sandbox.processes import wait_until
+from sandbox.tools.processes import wait_until
 
 from .helpers import SYSTEM_NAMESPACES, pods, specs
 

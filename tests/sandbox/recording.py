@@ -10,10 +10,11 @@ import subprocess
 import sys
 
 from components.kube.client import Client
-from components.system.pin_record import ANNOTATION
-from components.system.survey import read_identity
-from sandbox import CHECKOUT, manifests
+from components.kube.reads import read_identity
+from components.pinning.annotation import ANNOTATION
+from sandbox import CHECKOUT
 from sandbox.box import Sandbox
+from sandbox.cluster import manifests
 
 from .helpers import SYSTEM_NAMESPACES, adopt, their_cluster, their_pool
 
@@ -75,7 +76,7 @@ def check_out(commit, stack):
     shutil.rmtree(stack.folder / "components")
     files = subprocess.check_output(["git", "archive", commit, "components", "__main__.py"], cwd=CHECKOUT)
     subprocess.run(["tar", "-x", "-C", stack.folder], input=files, check=True)
-    return stack.run(sys.executable, "-m", "components.cli", "--version").stdout.split()[-1]
+    return stack.run(sys.executable, "-c", "import components; print(components.__version__)").stdout.strip()
 
 
 def record(stack, google):

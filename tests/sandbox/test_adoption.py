@@ -5,19 +5,11 @@ import sys
 
 import yaml
 
-from sandbox import manifests
-from sandbox.processes import wait_until
+from sandbox.cluster import manifests
+from sandbox.tools.processes import wait_until
 from tests.their_pools import PASSWORD, REGISTRY, described_pool, random_pools
 
-from .helpers import (
-    assert_no_lasting_diff,
-    assert_protected,
-    messages,
-    pods,
-    specs,
-    their_cluster,
-    wait_for_nodes,
-)
+from .helpers import assert_no_lasting_diff, assert_protected, messages, pods, specs, their_cluster, wait_for_nodes
 from .promise import assert_as_it_began
 
 MAIN = described_pool("main-pool", initialNodeCount=1, autoscaling={"minNodeCount": 1})
@@ -39,7 +31,7 @@ AWKWARD = [
 
 
 def gke_zero(stack, *words, check=True):
-    return stack.run(sys.executable, "-m", "components.cli", *words, check=check).stdout
+    return stack.run(sys.executable, "-m", "components.commands", *words, check=check).stdout
 
 
 def import_into(stack, cluster):

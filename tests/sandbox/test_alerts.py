@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import urllib3
 
-from components.planning.alerts import policy_inputs
-from sandbox import tools
-from sandbox.processes import Child, free_ports, wait_until
-from tests.unit.planning import ZONE, plan, pool, problems, warnings
+from components.plan.alerts import policy_inputs
+from sandbox.tools import programs
+from sandbox.tools.processes import Child, free_ports, wait_until
+from tests.unit.plans import ZONE, plan, pool, problems, warnings
 
 A, B, OTHER = "gke-prod-zero-p-1a2b3c4-aaaaaaaa", "gke-prod-zero-p-1a2b3c4-bbbbbbbb", "gke-prod-zero-p-1a2b3c4-cccccccc"
 GKES = ["kube-system", "gmp-system", "gke-managed-cim"]
@@ -74,7 +74,7 @@ def query(tmp_path):
             return ask("kubelet_running_pods")
 
     with (tmp_path / "log").open("w") as log:
-        server = Child([tools.prometheus(), f"--web.listen-address=127.0.0.1:{port}"], log, cwd=tmp_path)
+        server = Child([programs.prometheus(), f"--web.listen-address=127.0.0.1:{port}"], log, cwd=tmp_path)
     try:
         wait_until(has_scraped, "Prometheus has scraped")
         yield ask

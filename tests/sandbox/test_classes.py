@@ -4,16 +4,16 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from components.providers.owners import Owner
 
-from components.errors import ClusterError
+from components.common.errors import ClusterError
 from components.kube.client import Client
 from components.kube.objects import ComputeClass, Job
-from components.placed.classes import LiveClass, LiveDefault
-from components.placed.owners import Owner
-from components.placed.warm import LiveWarmHours
-from components.pool.warm import DAYS, Window
-from sandbox import manifests
-from sandbox.processes import wait_until
+from components.nodepool.warm import DAYS, Window
+from components.providers.compute_class import LiveClass, LiveDefault
+from components.providers.warm_hours import LiveWarmHours
+from sandbox.cluster import manifests
+from sandbox.tools.processes import wait_until
 
 from .helpers import adopt, assert_no_lasting_diff, pods, pool_of, their_cluster, their_pool, wait_for_nodes
 

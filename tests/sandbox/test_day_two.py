@@ -9,10 +9,11 @@ import time
 import pytest
 
 from components.kube.objects import PodDisruptionBudget
-from sandbox import CHECKOUT, manifests
-from sandbox.endpoint import Fault
-from sandbox.processes import wait_until
-from sandbox.strays import end_strays
+from sandbox import CHECKOUT
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
+from sandbox.tools.processes import wait_until
+from sandbox.tools.strays import end_strays
 
 from .helpers import assert_no_lasting_diff, assert_protected, on_their_vpc, their_cluster, their_pool
 from .promise import never_fewer_than

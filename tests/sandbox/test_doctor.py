@@ -4,8 +4,8 @@ import json
 
 import yaml
 
-from sandbox import manifests
-from sandbox.processes import wait_until
+from sandbox.cluster import manifests
+from sandbox.tools.processes import wait_until
 
 from .helpers import pods, their_cluster, their_pool, wait_for_nodes
 

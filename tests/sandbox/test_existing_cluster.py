@@ -1,4 +1,4 @@
-"""Pins, budgets and pools on clusters that gke-zero did not make."""
+"""Pins, PDBs and pools on clusters that gke-zero did not make."""
 
 import re
 import time
@@ -6,21 +6,22 @@ import time
 import yaml
 
 from components.kube.objects import PodDisruptionBudget
-from components.planning.placement import Placement
-from components.planning.stack import plan_stack_file
-from components.system.pin_record import is_rolled_out
-from sandbox import CHECKOUT, manifests
-from sandbox.endpoint import Fault
-from sandbox.kubelets import CRASHING_LABEL
-from sandbox.processes import wait_until
+from components.nodepool.placement import Placement
+from components.pinning.annotation import is_rolled_out
+from components.plan.stack import plan_stack_file
+from sandbox import CHECKOUT
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
+from sandbox.cluster.kubelets import CRASHING_LABEL
+from sandbox.tools.processes import wait_until
 
 from .helpers import (
     adopt,
     assert_no_traceback,
     assert_protected,
-    budgets_on,
     changes,
     messages,
+    pdbs_on,
     pods,
     pool_of,
     selector_of,
@@ -194,7 +195,7 @@ def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(s
         assert re.search(f"kube-system/{name} is not pinned: it is {reason}", output)
         assert not MAIN.items() <= workloads(cluster)[name].spec.template.spec.node_selector.items()
     assert selector_of(cluster, "narrow") == MAIN
-    assert {len(budgets_on(cluster, pod)) for pod in pods(cluster)} == {1}
+    assert {len(pdbs_on(cluster, pod)) for pod in pods(cluster)} == {1}
 
     cluster.api.patch("Deployment", "kube-system", "steady", {"spec": {"paused": True}})
     cluster.addon_manager.metrics_version = "v1.36.0"
@@ -202,7 +203,7 @@ def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(s
     cluster.api.create(manifests.budget("from-gke", {"k8s-app": "glbc"}))
     dropped = {"spec": {"template": {"spec": {"nodeSelector": dict.fromkeys(MAIN)}}}}
     cluster.api.patch("Deployment", "kube-system", "kube-dns", dropped)
-    (dns_budget,) = budgets_on(
+    (dns_budget,) = pdbs_on(
         cluster, next(pod for pod in pods(cluster) if pod.metadata.labels.get("k8s-app") == "kube-dns")
     )
     cluster.api.delete("PodDisruptionBudget", "kube-system", dns_budget)
@@ -224,7 +225,7 @@ def test_what_cannot_move_safely_is_skipped_and_an_upgrade_is_mended_by_one_up(s
     stack.up()
     for name in (*moved, "steady"):
         assert MAIN.items() <= selector_of(cluster, name).items()
-    assert {len(budgets_on(cluster, pod)) for pod in pods(cluster)} == {1}
+    assert {len(pdbs_on(cluster, pod)) for pod in pods(cluster)} == {1}
 
 
 def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack, google):

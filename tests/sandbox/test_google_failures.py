@@ -1,7 +1,7 @@
 """When Google refuses a pool, has no stock for it, or takes its time."""
 
+from sandbox.cluster.node_pools import STOCK_OUT
 from sandbox.google.operations import QUOTA, Trouble
-from sandbox.node_pools import STOCK_OUT
 
 from .helpers import assert_no_traceback, assert_protected, on_their_vpc, pool_of, their_cluster, wait_for_nodes
 

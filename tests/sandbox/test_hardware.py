@@ -1,10 +1,10 @@
 """Special hardware and auto-provisioning, through Google's provider."""
 
-from components.planning.stack import plan_stack_file
-from components.pool.api import from_api
-from components.pool.node import node_of
-from sandbox import manifests
-from sandbox.processes import wait_until
+from components.nodepool.api import from_api
+from components.nodepool.node import node_of
+from components.plan.stack import plan_stack_file
+from sandbox.cluster import manifests
+from sandbox.tools.processes import wait_until
 
 from .helpers import ACCOUNT, ZONE, changes, messages, pool_of
 

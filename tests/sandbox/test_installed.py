@@ -9,7 +9,7 @@ import pytest
 from components import __version__
 from components.kube.objects import Job
 from sandbox import CHECKOUT
-from sandbox.dead_end import dead_end
+from sandbox.tools.dead_end import dead_end
 
 from .helpers import (
     assert_no_lasting_diff,

@@ -2,9 +2,9 @@
 
 import pytest
 
-from components.system.pin_record import ANNOTATION
-from sandbox import manifests
-from sandbox.endpoint import Fault
+from components.pinning.annotation import ANNOTATION
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
 
 from .helpers import ACCOUNT, adopt, assert_protected, messages, specs, their_cluster, their_pool, wait_for_nodes
 from .promise import (
@@ -81,7 +81,7 @@ def test_a_system_pool_is_given_up_only_once_no_pin_needs_it(stack, cluster):
     cluster.api.patch("Deployment", "kube-system", "add-on", {"spec": {"paused": True}})
 
     adopt(stack, "main-pool")
-    assert "it is paused. Mend that, or add it to systemWorkloads.exclude" in refused(stack.up(check=False))
+    assert "it is paused. Fix that, or add it to systemWorkloads.exclude" in refused(stack.up(check=False))
 
     adopt(stack, "main-pool", systemWorkloads={"exclude": ["add-on"]})
     with never_fewer_than(1, cluster):
@@ -132,7 +132,7 @@ def test_a_stack_follows_a_new_endpoint_and_restores_a_cluster_that_it_leaves(st
     other = their_cluster(google, their_pool("main-pool", 1, 3), name="other")
     stack.configure(existing={"cluster": "other"})
     (stack.folder / "preview.json").write_text(stack.pulumi("preview", "--json", "--show-sames").stdout)
-    review = stack.run("python", "-m", "components.cli", "review", "preview.json", check=False)
+    review = stack.run("python", "-m", "components.commands", "review", "preview.json", check=False)
     assert "moves to another cluster" in review.stdout
     with never_fewer_than(1, cluster):
         stack.up()
@@ -171,4 +171,4 @@ def test_our_own_cluster_keeps_budgets_while_a_pool_is_replaced_and_its_pools_wh
     made = len(google.log)
     stack.destroy()
     assert not google.clusters
-    assert not [entry for entry in google.log[made:] if "/nodePools/" in entry[1]]  # So no budget is waited for.
+    assert not [entry for entry in google.log[made:] if "/nodePools/" in entry[1]]  # So no PDB is waited for.

@@ -8,18 +8,20 @@ import yaml
 
 from components.gke.labels import GPU_TAINT
 from components.kube.objects import PodDisruptionBudget
-from components.planning.stack import plan_stack_file
-from sandbox import CHECKOUT, manifests, tools
-from sandbox.endpoint import Fault
+from components.plan.stack import plan_stack_file
+from sandbox import CHECKOUT
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
+from sandbox.tools import programs
 
 from .helpers import (
     OUR_SYSTEM_POOL,
     assert_no_lasting_diff,
     assert_protected,
-    budgets_on,
     changes,
     messages,
     on_their_vpc,
+    pdbs_on,
     pods,
     selector_of,
     their_cluster,
@@ -133,7 +135,7 @@ def test_eleven_real_deployments_end_on_the_system_pool_under_one_budget_each(st
     typha = [pod for pod in pods(cluster) if pod.metadata.labels.get("k8s-app") == "calico-typha"]
     assert [port.host_port for pod in typha for port in pod.spec.host_ports()] == [5473, 5473]
     assert len({pod.spec.node_name for pod in typha}) == 2
-    assert len(cluster.snapshot().all(PodDisruptionBudget)) == 10  # Two share their labels, and so a budget.
+    assert len(cluster.snapshot().all(PodDisruptionBudget)) == 10  # Two share their labels, and so a PDB.
     wait_for_nodes(cluster, "system", 2)  # The third node, which calico-typha's rollout needed, has gone.
     assert not changes(stack.preview())
 
@@ -156,7 +158,7 @@ def test_control_with_no_taints_pins_or_budgets_a_system_pod_keeps_the_node(goog
     (node,) = cluster.nodes_of("work")
     holding = [pod for pod in pods(cluster) if pod.spec.node_name == node.name and "kube-dns" in pod.name]
     assert holding
-    assert not budgets_on(cluster, holding[0])
+    assert not pdbs_on(cluster, holding[0])
     cluster.api.create(manifests.budget("dns", {"k8s-app": "kube-dns"}))
     wait_for_nodes(cluster, "work", 0)
 
@@ -200,7 +202,7 @@ def test_bad_settings_and_a_missing_auth_plugin_stop_it_before_any_resource(sand
     stack.file.write_text(good)
     (stack.folder / "bin").mkdir()
     (stack.folder / "bin" / "pulumi-resource-gcp").symlink_to(sandbox.folder / "bin" / "pulumi-resource-gcp")
-    path = f"{stack.folder / 'bin'}:{tools.pulumi_folder()}"
+    path = f"{stack.folder / 'bin'}:{programs.pulumi_folder()}"
     result = stack.pulumi("up", "--yes", "--skip-preview", check=False, PATH=path)
     assert "gcloud components install gke-gcloud-auth-plugin" in result.output
     assert "Traceback" not in result.output

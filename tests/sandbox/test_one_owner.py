@@ -36,7 +36,7 @@ def test_the_first_component_holds_the_pins_and_the_second_still_adds_its_pools(
     before = specs(cluster)
     (stack.folder / "__main__.py").write_text(TWO_CLUSTERS)
     output = stack.up().output
-    assert "The component first of this stack holds the pins and budgets of gke-managed-cim, gmp-system, kube" in output
+    assert "The component first of this stack holds the pins and PDBs of gke-managed-cim, gmp-system, kube" in output
     assert len(our_pools(cluster)) == 2
     assert our_pools(cluster, "second")
     assert_protected(cluster)

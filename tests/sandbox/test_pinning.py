@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from components.errors import ClusterError
+from components.common.errors import ClusterError
 from components.kube.client import Client
 from components.kube.kubeconfig import gke_kubeconfig
-from components.pin import PinProvider
-from components.system import patching
-from components.system.pin_record import ANNOTATION
-from sandbox import manifests
-from sandbox.endpoint import Fault
-from sandbox.kubelets import CRASHING_LABEL
-from sandbox.processes import wait_until
+from components.pinning import patching
+from components.pinning.annotation import ANNOTATION
+from components.providers.pin import PinProvider
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
+from sandbox.cluster.kubelets import CRASHING_LABEL
+from sandbox.tools.processes import wait_until
 
 from .helpers import pods, selector_of, their_cluster, their_pool, workloads
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from sandbox import manifests
-from sandbox.processes import wait_until
-from sandbox.strays import end_strays
+from sandbox.cluster import manifests
+from sandbox.tools.processes import wait_until
+from sandbox.tools.strays import end_strays
 
 from .helpers import adopt, assert_protected, changes, messages, pods, pool_of, their_cluster, their_pool
 from .promise import GKES, OURS, assert_promise_kept, is_ready, never_fewer_than, our_pools
@@ -27,7 +27,7 @@ def refused(result):
 
 def review(stack, preview):
     (stack.folder / "preview.json").write_text(json.dumps(preview))
-    return stack.run(sys.executable, "-m", "components.cli", "review", "preview.json", check=False)
+    return stack.run(sys.executable, "-m", "components.commands", "review", "preview.json", check=False)
 
 
 def wait_for_pods(cluster, namespace, where):

@@ -8,22 +8,23 @@ from collections import Counter
 import msgspec
 import pytest
 import yaml
+from components.providers.owners import Owner
 
-from components.autoscaler.scheduler import Scheduler
-from components.fitting.manifests import read_manifests
-from components.fitting.report import fit
+from components.commands.fits.manifests import read_manifests
+from components.commands.fits.report import fit
+from components.commands.placement.forms import as_values
 from components.kube.client import Client
 from components.kube.objects import Pod
 from components.kube.snapshot import ALL_KINDS, read_snapshot
-from components.placed.classes import LiveClass, LiveDefault
-from components.placed.owners import Owner
-from components.planning.hand_off import as_values
-from components.pool.api import to_api
-from sandbox import manifests, tools
-from sandbox.processes import wait_until
+from components.nodepool.api import to_api
+from components.providers.compute_class import LiveClass, LiveDefault
+from components.simulation.scheduler import Scheduler
+from sandbox.cluster import manifests
+from sandbox.tools import programs
+from sandbox.tools.processes import wait_until
 from tests.their_pools import ZONES
 from tests.unit import cluster_builders as k8s
-from tests.unit.planning import plan
+from tests.unit.plans import plan
 
 from .helpers import pods, their_cluster, their_pool
 
@@ -98,7 +99,7 @@ def test_fits_agrees_on_a_helm_chart(google, tmp_path):
     def helm(*words):
         homes = {f"HELM_{name}_HOME": str(tmp_path / name) for name in ("CACHE", "CONFIG", "DATA")}
         return subprocess.check_output(
-            [tools.helm(), *words], cwd=tmp_path, env={"HOME": str(tmp_path), **homes}, text=True
+            [programs.helm(), *words], cwd=tmp_path, env={"HOME": str(tmp_path), **homes}, text=True
         )
 
     l4 = {"machineType": "g2-standard-4", "maxNodes": 1}

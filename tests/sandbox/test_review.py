@@ -56,7 +56,7 @@ def review(stack, *pulumi_arguments, status):
     """Its JSON, after checking the exit status and that no secret is printed."""
     printed = stack.pulumi(*pulumi_arguments, "--json", check=False).stdout
     (stack.folder / "preview.json").write_text(printed)
-    result = stack.run(sys.executable, "-m", "components.cli", "review", "--json", "preview.json", check=False)
+    result = stack.run(sys.executable, "-m", "components.commands", "review", "--json", "preview.json", check=False)
     assert result.status == status, result.output
     assert SECRET not in result.output
     return json.loads(result.stdout)
@@ -85,7 +85,9 @@ def test_each_kind_of_change(stack):
     assert ("harmless", "batch", ["pools.batch.maxNodes"]) in listed(mixed, disruptive=False)
 
     # The stack's outputs and `check` know nothing of the plain pool, which ends at zero nodes.
-    checked = json.loads(stack.run(sys.executable, "-m", "components.cli", "check", "--json", stack.file.name).stdout)
+    checked = json.loads(
+        stack.run(sys.executable, "-m", "components.commands", "check", "--json", stack.file.name).stdout
+    )
     for figure in ("monthlyMin", "monthlyMax"):
         assert mixed[figure]["before"] == pytest.approx(deployed[figure] + PLAIN_NODE + NAT_A_NODE, abs=0.02)
         assert mixed[figure]["after"] == pytest.approx(checked[figure], abs=0.02)

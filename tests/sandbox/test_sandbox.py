@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from sandbox import CHECKOUT, SandboxError
+from sandbox.google.errors import GoogleError
 from sandbox.google.operations import Trouble
-from sandbox.google_error import GoogleError
 from sandbox.on_gke import try_on_gke
-from sandbox.processes import wait_until
 from sandbox.stacks import Result
+from sandbox.tools.processes import wait_until
 
 from .helpers import their_cluster, their_pool
 

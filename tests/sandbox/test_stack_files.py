@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from components.review.report import as_json, review_preview
+from components.commands.review.report import as_json, review_preview
 
 from .helpers import ACCOUNT, assert_no_lasting_diff, changes, messages, specs, their_cluster, their_pool
 
@@ -52,7 +52,7 @@ def test_no_blank_and_no_rewrite_deletes_a_pool_or_brings_one_back(stack, cluste
         if not options:
             assert (
                 message
-                in stack.run(sys.executable, "-m", "components.cli", "check", stack.file.name, check=False).stderr
+                in stack.run(sys.executable, "-m", "components.commands", "check", stack.file.name, check=False).stderr
             )
 
     def new_pools():

@@ -7,12 +7,12 @@ import sys
 import certifi
 import pytest
 
-from components.errors import ApiError, ClusterError
+from components.common.errors import ApiError, ClusterError
 from components.kube.client import Client
 from components.kube.kubeconfig import gke_kubeconfig
-from sandbox import manifests
-from sandbox.endpoint import Fault
-from sandbox.google_error import GoogleError
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
+from sandbox.google.errors import GoogleError
 
 from .helpers import ZONE, pods, their_cluster, their_pool
 from .promise import after_writes

@@ -2,15 +2,15 @@
 
 import pytest
 
-from components.errors import ClusterError
-from components.guards.pool import PoolGuardProvider
+from components.common.errors import ClusterError
 from components.kube.client import Client
-from components.system import closing, patching
-from components.system.pin_record import ANNOTATION, OUR_SYSTEM_POOL
-from components.system.targets import Target
-from components.system.vacating import PoolNeededError, vacate
-from sandbox import manifests
-from sandbox.endpoint import Fault
+from components.kube.edits import Target
+from components.pinning import cordon, patching
+from components.pinning.annotation import ANNOTATION, OUR_SYSTEM_POOL
+from components.pinning.drain import PoolNeededError, drain_pool
+from components.providers.pool_guard import PoolGuardProvider
+from sandbox.cluster import manifests
+from sandbox.cluster.endpoint import Fault
 
 from .helpers import pods, selector_of, specs, their_cluster, their_pool
 from .promise import GKES, assert_promise_kept, never_fewer_than, pinned, ready_pods, traces
@@ -57,8 +57,8 @@ def test_every_kind_of_pin_comes_off_and_a_lone_dns_pod_moves_with_no_gap(google
     cluster.api.create(manifests.budget("held", {"app": "held"}, maxUnavailable=0))
 
     with never_fewer_than(1, cluster):
-        vacate(client, POOL, NAMESPACES, 60)
-        assert is_off_the_pool(cluster, "held")  # GKE's own drain waits for that budget.
+        drain_pool(client, POOL, NAMESPACES, 60)
+        assert is_off_the_pool(cluster, "held")  # GKE's own drain waits for that PDB.
         cluster.api.delete("PodDisruptionBudget", "kube-system", "held")
         cluster.delete_pool(cluster.pools[POOL])
     assert_promise_kept(cluster)
@@ -70,11 +70,11 @@ def test_a_dns_pod_that_no_eviction_would_move_is_steered_to_a_pool_at_zero(goog
     before = specs(cluster)
     cluster.api.patch("Deployment", "kube-system", "kube-dns", {"spec": {"paused": True}})
     with pytest.raises(PoolNeededError, match=r"kube-dns runs only there, and is paused.*rollout resume"):
-        vacate(client, POOL, NAMESPACES, 60)
+        drain_pool(client, POOL, NAMESPACES, 60)
     cluster.api.patch("Deployment", "kube-system", "kube-dns", {"spec": {"paused": False}})
 
     with never_fewer_than(1, cluster):
-        vacate(client, POOL, NAMESPACES, 60)
+        drain_pool(client, POOL, NAMESPACES, 60)
     theirs = {node.name for node in cluster.nodes_of("main-pool")}
     assert any(pod.spec.node_name in theirs for pod in ready_pods(cluster))
     assert specs(cluster) == before
@@ -91,27 +91,27 @@ def test_with_nowhere_to_go_the_pool_is_kept_and_opened_again(google):
         never_fewer_than(1, cluster),
         pytest.raises(PoolNeededError, match=r"kube-dns had no Ready pod .* scheduler says"),
     ):
-        vacate(client, POOL, NAMESPACES, 2)
+        drain_pool(client, POOL, NAMESPACES, 2)
     with pytest.raises(PoolNeededError, match="Its replacement, tainted, had no Ready node after 1 s"):
-        vacate(client, POOL, NAMESPACES, 1, successor="tainted")
-    assert not closing.is_closed(client, POOL)
+        drain_pool(client, POOL, NAMESPACES, 1, successor="tainted")
+    assert not cordon.is_closed(client, POOL)
     assert cluster.api.get("Node", None, node.name)["metadata"]["annotations"] == keep
     assert specs(cluster) == before
 
     cluster.add_pool(their_pool("dns-only", 2, 2, machine="e2-medium"))
     cluster.autoscaler.paused = True
     with pytest.raises(PoolNeededError, match=r"was not Ready on another pool after 6 s.*Insufficient cpu"):
-        vacate(client, POOL, NAMESPACES, 6)
+        drain_pool(client, POOL, NAMESPACES, 6)
     assert_promise_kept(cluster)
     assert not any(node.spec.unschedulable for node in cluster.nodes_of(POOL))
 
 
 def test_pins_stay_while_another_system_pool_serves_them(google):
     cluster, client = on_our_pool(google, nodes=2)
-    patching.pin(closing.dns_of(client), OUR_SYSTEM_POOL, "owner", 30)
+    patching.pin(cordon.dns_of(client), OUR_SYSTEM_POOL, "owner", 30)
     cluster.add_pool(system_pool("zero-system-2"))
     with never_fewer_than(1, cluster):
-        vacate(client, POOL, NAMESPACES, 60, successor="zero-system-2")
+        drain_pool(client, POOL, NAMESPACES, 60, successor="zero-system-2")
         assert is_off_the_pool(cluster)
     assert pinned(cluster) == {"kube-dns": "system"}
 
@@ -124,13 +124,13 @@ def test_a_guard_mends_what_a_killed_run_left_and_insists_only_where_it_must(goo
     answered = provider.create(props).outs
     assert provider.diff(POOL, answered, props).changes is False
 
-    closing.cordon(client, POOL)
-    closing.steer_dns(client, POOL, away=True)
+    cordon.cordon(client, POOL)
+    cordon.steer_dns(client, POOL, away=True)
     difference = provider.diff(POOL, answered, props)
     assert (difference.changes, difference.replaces) == (True, None)
     provider.update(POOL, answered, props)
     assert list(traces(cluster)) == [f"Node/{node.name}" for node in cluster.nodes_of(POOL)]  # Its label.
-    assert not closing.is_closed(client, POOL)
+    assert not cordon.is_closed(client, POOL)
     assert OUR_SYSTEM_POOL.keys().isdisjoint(selector_of(cluster, "kube-dns"))
 
     cluster.traffic.fault = Fault(403)
@@ -141,7 +141,7 @@ def test_a_guard_mends_what_a_killed_run_left_and_insists_only_where_it_must(goo
     for stored in (never_answered, answered | {"needsAnswer": False}):
         provider.delete(POOL, stored)
     with pytest.raises(ClusterError, match="403"):
-        vacate(client, POOL, NAMESPACES, 1)
+        drain_pool(client, POOL, NAMESPACES, 1)
 
 
 def test_a_pin_comes_off_where_the_other_system_pool_is_tainted_against_it(google):
@@ -151,5 +151,5 @@ def test_a_pin_comes_off_where_the_other_system_pool_is_tainted_against_it(googl
     cluster, client = on_our_pool(google, tainted, their_pool("main-pool", 1, 1), add_ons=[add_on])
     for name in ("add-on", "kube-dns"):
         patching.pin(Target(client, "Deployment", "kube-system", name), OUR_SYSTEM_POOL, "a", 30)
-    vacate(client, POOL, NAMESPACES, 30)
+    drain_pool(client, POOL, NAMESPACES, 30)
     assert pinned(cluster) == {"kube-dns": "system"}

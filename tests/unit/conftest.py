@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from tests.unit.commands import run_command
+from tests.unit.commands.invoking import run_command
 
 
 @pytest.fixture

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import msgspec
 
-from components.autoscaler.templates import template_node
-from components.errors import ApiError
-from components.impact.changes import pool_changes
-from components.impact.message import as_message
+from components.common.errors import ApiError
 from components.kube.snapshot import LIST_PATHS
-from components.planning.plan import plan_cluster
-from components.pool.cluster import ClusterFacts, PoolOwner
-from components.running_pods import Pinning, Update, try_update
+from components.nodepool.cluster import ClusterFacts, PoolOwner
+from components.pinning.running_pods import Pinning, Update, try_update
+from components.plan.cluster import plan_cluster
+from components.plan.pool_changes import pool_changes
 from components.settings.models import ClusterSettings
+from components.simulation.impact.message import as_message
+from components.simulation.templates import template_node
 
 from .cluster_builders import container, pod, thing
 

@@ -8,18 +8,18 @@ import pytest
 
 import components
 from components import Cluster, ClusterSettings, PoolSettings, SystemPool, SystemWorkloads, WorkloadPool
-from components.engine.names import google_name
-from components.errors import ClusterError
+from components.common.errors import ClusterError
 from components.gke.provider_fields import provider_fields
 from components.gke.system_workloads import Addons
+from components.infra.names import google_name
 from components.kube.client import Client
+from components.pinning.discovery import settle
 from components.settings.models import SystemWorkloadsSettings
-from components.system.discovery import settle
 from scripts.renew_provider_fields import fields
 from tests.mocks import CLUSTER, POOL, run, run_cluster
 
-from .planning import ZONE, pool
-from .test_pins_and_budgets import workload
+from .pinning.test_pins_and_pdbs import workload
+from .plans import ZONE, pool
 
 PIN = "pulumi-python:dynamic/gke-zero:Pin"
 ON_CLUSTER = {"cluster": "prod", "location": ZONE}
@@ -177,7 +177,7 @@ def test_any_resource_name_gives_one_that_google_takes(name):
 def test_a_new_cluster_whose_dns_never_starts_is_not_pinned():
     sick = [workload("kube-dns", available=0, created=datetime.now(UTC).isoformat())]
     with (
-        mock.patch("components.system.survey.read_workloads", return_value=sick),
+        mock.patch("components.kube.reads.read_workloads", return_value=sick),
         pytest.raises(ClusterError, match="kube-dns had no Ready pod"),
     ):
         settle(None, SystemWorkloadsSettings(timeout_minutes=0.001), Addons())
@@ -199,5 +199,5 @@ def test_the_installed_provider_has_every_field_in_our_table():
 
 
 def test_every_export_loads():
-    assert [name for name in components.__all__ if getattr(components, name).__name__ != name] == ["ClusterArgsDict"]
+    assert [name for name in components.__all__ if getattr(components, name).__name__ != name] == []
     assert not hasattr(components, "Clustre")

@@ -11,7 +11,7 @@ import pulumi
 import pytest
 import yaml
 
-from components.planning.stack import plan_stack_file
+from components.plan.stack import plan_stack_file
 from sandbox import CHECKOUT
 from scripts.generate import generated_files
 from tests.mocks import POOL, STACK_FILES, run
@@ -34,7 +34,7 @@ def blocks(language, start=""):
 )
 def test_a_stack_file_is_valid_for_us_and_for_editors(stack):
     file, text = (CHECKOUT / "Pulumi.dev.yaml", stack) if isinstance(stack, str) else (stack, stack.read_text())
-    assert plan_stack_file(file, text).over_budget is None
+    assert plan_stack_file(file, text).over_cost_limit is None
     SCHEMA.validate(yaml.safe_load(text))
 
 
@@ -65,7 +65,7 @@ def test_a_program_runs(code):
 @pytest.mark.parametrize("session", blocks("console", r"\$ gke-zero (check|review|placement|fits)"))
 def test_a_command_prints_what_is_shown(session):
     command, _, shown = session.partition("\n")
-    program = [sys.executable, "-m", "components.cli", *shlex.split(command)[2:]]
+    program = [sys.executable, "-m", "components.commands", *shlex.split(command)[2:]]
     printed = subprocess.run(program, cwd=CHECKOUT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
     assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(?s:.*)"), printed)
 

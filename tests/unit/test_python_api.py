@@ -9,7 +9,7 @@ import pytest
 
 import components
 from components import ClusterSettings, PoolSettings, SettingsError, Taint
-from components.engine import internals
+from components.infra import internals
 from tests.mocks import ROOT, run
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from sandbox import tools
+from sandbox.tools import programs
 
 from .runner import run_and_print
 
@@ -18,7 +18,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=2, help="how many seeds run at once")
     arguments = parser.parse_args()
 
-    tools.install()
+    programs.install()
     began = time.monotonic()
     with ProcessPoolExecutor(arguments.jobs) as processes:
         ends = processes.map(partial(run_and_print, count=arguments.steps), arguments.seeds)

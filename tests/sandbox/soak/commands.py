@@ -7,13 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from sandbox import CHECKOUT
-from sandbox.api import STRATEGIC
-from sandbox.endpoint import Fault
+from sandbox.cluster.api import STRATEGIC
+from sandbox.cluster.endpoint import Fault
 from sandbox.google.operations import QUOTA, Trouble
 from sandbox.stacks import Result
-from sandbox.strays import end_strays
-
-from ..promise import dns_gaps, ready_pods
+from sandbox.tools.strays import end_strays
+from tests.sandbox.promise import dns_gaps, ready_pods
 
 _DRAIN_PATIENCE = 8
 _FAULTS = {

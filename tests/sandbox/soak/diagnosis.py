@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ..promise import GKES
+from tests.sandbox.promise import GKES
 
 _OF_THE_SANDBOX = ("warning: using pulumi-resource-", "warning: resource plugin ")
 

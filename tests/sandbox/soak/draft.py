@@ -10,12 +10,11 @@ import yaml
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
-from components.planning.stack import plan_stack_file
+from components.plan.stack import plan_stack_file
 from components.settings.models import ClusterSettings
 from components.settings.problems import SettingsError
 from sandbox import CHECKOUT
-
-from ..helpers import PROJECT
+from tests.sandbox.helpers import PROJECT
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Draft:
             plan = plan_stack_file(CHECKOUT / "Pulumi.soak.yaml", yaml.safe_dump({"config": deepcopy(self.config)}))
         except SettingsError:
             return None
-        return None if plan.over_budget else plan
+        return None if plan.over_cost_limit else plan
 
 
 def setting_paths(model=ClusterSettings, prefix=""):

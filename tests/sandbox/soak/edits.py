@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from components.gke.system_workloads import SYSTEM_NAMESPACES
-from sandbox.gke_defaults import VERSION
+from sandbox.google.gke_defaults import VERSION
+from tests.sandbox.helpers import ACCOUNT, PROJECT
 
-from ..helpers import ACCOUNT, PROJECT
 from . import reshaping
 
 TIMEOUT_MINUTES = 0.4

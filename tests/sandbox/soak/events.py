@@ -1,9 +1,9 @@
 """What GKE and other people do between two commands. Each takes the world, and a number that picks its subject."""
 
-from components.system.pin_record import ANNOTATION
+from components.pinning.annotation import ANNOTATION
+from tests.sandbox.helpers import ACCOUNT, assert_no_traceback, their_pool, workloads
+from tests.sandbox.promise import GKES, OURS, assert_promise_kept
 
-from ..helpers import ACCOUNT, assert_no_traceback, their_pool, workloads
-from ..promise import GKES, OURS, assert_promise_kept
 from . import users
 from .model import CLASS
 from .reshaping import NEVER_ADOPTED

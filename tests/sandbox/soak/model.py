@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 
 from components.gke.labels import WARM_NAMESPACE
 from components.kube.objects import ComputeClass
+from tests.sandbox.helpers import SYSTEM_NAMESPACES, pdbs_on, pods, workloads
+from tests.sandbox.promise import GKES, OURS, pinned, ready_pods, traces
 
-from ..helpers import SYSTEM_NAMESPACES, budgets_on, pods, workloads
-from ..promise import GKES, OURS, pinned, ready_pods, traces
 from . import users
 from .draft import Draft
 from .world import is_made, key_of
@@ -46,7 +46,7 @@ class Before:
         return cls(
             cluster,
             world.deployed,
-            "kube-dns" in pinned(cluster) and all(budgets_on(cluster, pod) for pod in ready_pods(cluster)),
+            "kube-dns" in pinned(cluster) and all(pdbs_on(cluster, pod) for pod in ready_pods(cluster)),
             pools_of,
             {pool for pod, pool in placed if {OURS, CLASS} & pod.spec.node_selector.keys()},
             set(cluster.pools) - set(pool_of.values()),
@@ -170,7 +170,7 @@ def _assert_pins_and_budgets(world, output):
         assert pins.get(name) == wanted or (wanted and may_stay), f"{name} selects {pins.get(name)}, not {wanted}."
         for pod in pods(cluster, [namespace]):
             if workload.spec.selector.matches(pod.metadata.labels):
-                budgets = budgets_on(cluster, pod)
+                budgets = pdbs_on(cluster, pod)
                 assert len(budgets) == _has_budget(draft, namespace, name), f"{name} has the PDBs {budgets}."
 
 

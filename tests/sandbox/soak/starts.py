@@ -1,6 +1,7 @@
 """The settings that a stack has before its first `up`."""
 
-from ..helpers import ACCOUNT, ZONE
+from tests.sandbox.helpers import ACCOUNT, ZONE
+
 from .draft import Draft
 from .edits import OPEN_ALL_DAY, TIMEOUT_MINUTES, VPC
 from .reshaping import DEFAULT_NAMESPACE, NEVER_ADOPTED, NEW_POOLS

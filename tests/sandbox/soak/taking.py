@@ -2,8 +2,9 @@
 
 from random import Random
 
-from ..helpers import pods
-from ..promise import assert_as_it_began, assert_promise_kept, ready_pods
+from tests.sandbox.helpers import pods
+from tests.sandbox.promise import assert_as_it_began, assert_promise_kept, ready_pods
+
 from . import commands, events, model, users
 from .model import NOT_CHECKED, NOWHERE, UNCHANGED, Before
 from .starts import plain_start

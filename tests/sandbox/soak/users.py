@@ -3,9 +3,9 @@
 import time
 
 from components.kube.objects import Deployment
-from sandbox import manifests
+from sandbox.cluster import manifests
+from tests.sandbox.promise import GKES, is_ready
 
-from ..promise import GKES, is_ready
 from .reshaping import DEFAULT_NAMESPACE
 
 NAMESPACES = ("ml", DEFAULT_NAMESPACE)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import yaml
 
-from components.planning.imported import import_cluster
-from sandbox import manifests
+from components.commands.import_pools.stack_file import import_cluster
+from sandbox.cluster import manifests
+from tests.sandbox.helpers import PROJECT, specs, their_cluster, their_pool
+from tests.sandbox.promise import OURS
 
-from ..helpers import PROJECT, specs, their_cluster, their_pool
-from ..promise import OURS
 from .draft import Draft
 from .edits import HOST_PROJECT
 from .reshaping import NEVER_ADOPTED

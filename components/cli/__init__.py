@@ -1,1 +1,0 @@
-"""The gke-zero command and its rendering."""

@@ -1,0 +1,1 @@
+"""The gke-zero command: a module or a package for each subcommand."""

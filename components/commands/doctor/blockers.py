@@ -1,0 +1,323 @@
+"""A name, a plain sentence and a fix for each thing that holds a node."""
+
+import json
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple, assert_never
+
+from ...common.text import counted
+from ...kube.objects import Pod, PodDisruptionBudget
+from ...kube.snapshot import Snapshot
+from ...simulation.drain import SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT, Blocker, Reason, local_volumes
+from ...simulation.scale_down import SCALE_DOWN_DISABLED, Verdict
+from .cluster_name import ClusterName
+from .wording import Explanation, age, clock, kubectl, log_query, no_room, room_fix
+from .work import Hold, HoldReason, is_system
+
+REASONS: tuple[Reason | HoldReason, ...] = (*HoldReason, *Reason)
+"""In the order shown."""
+
+_PIN_FIX = "Pin it to the system pool and give it a PodDisruptionBudget: a gke-zero stack does both."
+_LEAVE_IT = "Leave it if it is still needed."
+
+
+class Scene(NamedTuple):
+    """The node that is being explained, and what is around it."""
+
+    verdict: Verdict
+    snapshot: Snapshot
+    cluster: ClusterName
+    now: datetime
+    threshold: float
+
+
+class _Case(NamedTuple):
+    """A blocker or a hold, in one form."""
+
+    scene: Scene
+    subject: Pod | None
+    budgets: Sequence[PodDisruptionBudget] = ()
+    time: datetime | None = None
+    names: Sequence[str] = ()
+    blocker: Blocker | None = None
+
+    @property
+    def pod(self) -> Pod:
+        assert self.subject, "This reason is always about a pod."
+        return self.subject
+
+    @property
+    def age(self) -> str:
+        return age(self.time, self.scene.now) if self.time else "over a day"
+
+
+class _Row(NamedTuple):
+    holder: str
+    """What completes "held by", for a stuck node."""
+    explain: Callable[[_Case], Explanation]
+
+
+def _row(reason: Reason | HoldReason) -> _Row:
+    """The one table of reasons. A reason that it lacks fails the type check."""
+    match reason:
+        case HoldReason.PLACEHOLDER:
+            return _Row("placeholder pods", _placeholder)
+        case HoldReason.SIDECAR:
+            return _Row("sidecars of finished work", _sidecar)
+        case HoldReason.BACK_OFF:
+            return _Row("pods that fail to start", _back_off)
+        case HoldReason.FINALIZER:
+            return _Row("finalizers", _finalizer)
+        case HoldReason.EVICTION_REFUSED:
+            return _Row("PDBs that refuse eviction", _eviction_refused)
+        case HoldReason.SLOW_DELETION:
+            return _Row("a deletion that does not finish", _slow_deletion)
+        case Reason.SYSTEM_POD:
+            return _Row("kube-system pods with no PDB", _system_pod)
+        case Reason.BUDGET:
+            return _Row("exhausted PDBs", _exhausted_budget)
+        case Reason.NO_CONTROLLER:
+            return _Row("pods with no controller", _no_controller)
+        case Reason.CONTROLLER_GONE:
+            return _Row("orphaned pods", _controller_gone)
+        case Reason.NOT_SAFE:
+            return _Row("pods not safe to evict", _not_safe)
+        case Reason.LOCAL_STORAGE:
+            return _Row("local storage", _local_storage)
+        case Reason.NO_PLACE:
+            return _Row("pods with nowhere to go", _no_place)
+        case Reason.DISABLED:
+            return _Row("scale-down disabled", _disabled)
+        case Reason.UTILIZATION:
+            return _Row("DaemonSet and system requests", _utilization)
+        case Reason.MIN_SIZE:
+            return _Row("autoscaling switched off", _min_size)
+        case _:
+            assert_never(reason)
+
+
+def holder(reason: Reason | HoldReason) -> str:
+    return _row(reason).holder
+
+
+def explain_hold(hold: Hold, scene: Scene) -> Explanation:
+    return _row(hold.reason).explain(_Case(scene, hold.pod, hold.budgets, hold.since, hold.names))
+
+
+def explain_blocker(blocker: Blocker, scene: Scene, refusing: Sequence[PodDisruptionBudget]) -> Explanation:
+    """The explanation, with all that would be in the way next. `refusing` are the PDBs against its eviction."""
+    budgets = [blocker.budget] if blocker.budget else []
+    found = _row(blocker.reason).explain(_Case(scene, blocker.pod, budgets, blocker.expires, (), blocker))
+    if others := [budget.name for budget in refusing if budget is not blocker.budget]:
+        found = found.also(
+            f"Its eviction would still be refused, under the PDB {' and '.join(others)}.",
+            "That is not enough while its PDB refuses the eviction.",
+        )
+    if blocker.no_room and blocker.reason is not Reason.NO_PLACE:
+        found = found.also(
+            f"It also fits nowhere else: {no_room(blocker.no_room)}.", "It needs a place on another node too."
+        )
+    return found
+
+
+def is_pinnable(pod: Pod) -> bool:
+    """Whether it belongs to a Deployment or a StatefulSet, which are what a pin changes."""
+    owner = pod.controller
+    return owner is not None and owner.kind in ("ReplicaSet", "StatefulSet") and owner.is_built_in
+
+
+def _on_pod(pod: Pod, verb: str, *rest: str) -> str:
+    return kubectl(pod.metadata.namespace, verb, "pod", pod.name, *rest)
+
+
+def _allow_eviction(pod: Pod) -> str:
+    return _on_pod(pod, "annotate --overwrite", f"{SAFE_TO_EVICT}=true")
+
+
+def _placeholder(case: _Case) -> Explanation:
+    pod = case.pod
+    owner = case.scene.snapshot.workload_of(pod) or pod.controller
+    command = None
+    if owner and owner.kind in ("Deployment", "StatefulSet"):
+        command = kubectl(pod.metadata.namespace, "scale", owner.kind.lower(), owner.name, "--replicas=0")
+    return Explanation(
+        "A placeholder keeps room free for others and does no work, yet the autoscaler counts it.",
+        "Scale the placeholders to 0 while no headroom is needed, in their chart if they have one.",
+        f"Its priority is {pod.spec.priority}.",
+        command,
+    )
+
+
+def _sidecar(case: _Case) -> Explanation:
+    return Explanation(
+        "Its work has finished, but a sidecar runs on, so the pod never completes.",
+        "Make the sidecar an init container with restartPolicy: Always, which ends with the work. "
+        "For this pod, stop the sidecar.",
+        f"The work ended {case.age} ago. Still running: {', '.join(case.names)}.",
+    )
+
+
+def _back_off(case: _Case) -> Explanation:
+    return Explanation(
+        "It does not start, yet its requests count as if it ran.",
+        "Fix what its events show, or stop its workload. activeDeadlineSeconds makes a Job give up by itself.",
+        f"It has been in {' and '.join(case.names)} for {case.age}.",
+        _on_pod(case.pod, "describe"),
+    )
+
+
+def _finalizer(case: _Case) -> Explanation:
+    return Explanation(
+        "It was deleted, and a finalizer keeps it Terminating. A drain waits for it.",
+        "Check the controller that owns the finalizer. If that is gone for good, remove the finalizer, "
+        "which skips its clean-up.",
+        f"It has waited on {', '.join(case.names)} for {case.age}.",
+        _on_pod(case.pod, "patch", "--type=merge", "-p", '{"metadata":{"finalizers":null}}'),
+    )
+
+
+def _slow_deletion(case: _Case) -> Explanation:
+    if case.names:
+        return Explanation(
+            "The node was deleted, and a finalizer keeps it.",
+            "Check the controller that owns the finalizer.",
+            f"It has waited on {', '.join(case.names)} for {case.age}.",
+        )
+    return Explanation(
+        "The autoscaler began to delete the node, and has not finished.",
+        "See what its log says of the deletion.",
+        f"It began {case.age} ago.",
+        log_query("resultInfo", case.scene.cluster),
+    )
+
+
+def _eviction_refused(case: _Case) -> Explanation:
+    if len(case.budgets) > 1:
+        return Explanation(
+            "The API refuses to evict a pod that is under more than one PDB.",
+            "Keep one of the PDBs, or narrow their selectors.",
+            f"It is under {' and '.join(budget.name for budget in case.budgets)}.",
+        )
+    cause = "The API refuses to evict it while its PDB allows no disruption, even if it is safe-to-evict."
+    return _exhausted_budget(case)._replace(cause=cause)
+
+
+def _exhausted_budget(case: _Case) -> Explanation:
+    budget = case.budgets[0]
+    spec, status, owner = budget.spec, budget.status, budget.controller
+    rule = (
+        f"maxUnavailable: {spec.max_unavailable}"
+        if spec.min_available is None
+        else f"minAvailable: {spec.min_available}"
+    )
+    cause = "The autoscaler leaves a pod whose PDB has no disruption left."
+    detail = (
+        f"The PDB {budget.name} allows no disruption "
+        f"({rule}, {status.current_healthy} of {status.expected_pods} healthy)."
+    )
+    if status.current_healthy < status.expected_pods and spec.max_unavailable not in (0, "0%"):
+        return Explanation(cause, "Fix the PDB's unhealthy pods, or loosen it.", detail)
+    if owner:
+        advice = "Move the pod, or loosen the PDB, through the PDB's owner, which would undo an edit."
+        return Explanation(cause, advice, f"{detail} Its owner is the {owner.kind} {owner.name}.")
+    # Only a count of pods works for a workload that Kubernetes cannot ask for its size.
+    loose = {"minAvailable": None, "maxUnavailable": 1}
+    if not is_pinnable(case.pod):
+        loose = {"minAvailable": max(status.current_healthy - 1, 0), "maxUnavailable": None}
+    patch = json.dumps({"spec": loose}, separators=(",", ":"))
+    command = kubectl(budget.metadata.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch)
+    return Explanation(cause, "If it can spare a pod for a moment, let one go at a time.", detail, command)
+
+
+def _system_pod(case: _Case) -> Explanation:
+    advice = _PIN_FIX if is_pinnable(case.pod) else "Give it a PodDisruptionBudget, or run it in another namespace."
+    cause = "A kube-system pod with no PDB holds its node"
+    if case.time is None:
+        return Explanation(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", advice)
+    detail = f"This hour ends at {clock(case.time)}."
+    return Explanation(f"{cause} until it is an hour old. Each move starts a new hour.", advice, detail)
+
+
+def _no_controller(case: _Case) -> Explanation:
+    owner, allow = case.pod.controller, _allow_eviction(case.pod)
+    if owner is None:
+        advice = f"{_LEAVE_IT} If its work can be lost, let the autoscaler evict it."
+        return Explanation("No controller would recreate it.", advice, command=allow)
+    return Explanation(
+        "Its controller is of a kind that the autoscaler does not know.",
+        f"{_LEAVE_IT} If its controller would recreate it, allow eviction, best in its template.",
+        f"The kind is {owner.kind}.",
+        allow,
+    )
+
+
+def _controller_gone(case: _Case) -> Explanation:
+    owner = case.pod.controller
+    return Explanation(
+        "The autoscaler leaves a pod whose controller is gone.",
+        "Restore the controller. If nobody needs the pod, delete it.",
+        f"Its {owner.kind} {owner.name} no longer exists." if owner else "",
+        _on_pod(case.pod, "delete"),
+    )
+
+
+def _not_safe(case: _Case) -> Explanation:
+    if case.pod.metadata.annotations.get(SAFE_TO_EVICT) == "on-completion":
+        cause = "It is annotated safe-to-evict: on-completion, so the block ends when it finishes."
+        advice = "Wait for it, or allow eviction now."
+    else:
+        cause = 'It is annotated safe-to-evict: "false".'
+        advice = "If it can be interrupted, drop the annotation from its template, and allow this pod's eviction."
+    return Explanation(cause, advice, command=_allow_eviction(case.pod))
+
+
+def _local_storage(case: _Case) -> Explanation:
+    return Explanation(
+        "Data on the node's own disk blocks before GKE 1.22.",
+        f"Upgrade, or list those volumes in the annotation {SAFE_LOCAL_VOLUMES}.",
+        f"It keeps data on the node ({', '.join(local_volumes(case.pod))}).",
+    )
+
+
+def _no_place(case: _Case) -> Explanation:
+    assert case.blocker and case.blocker.no_room, "This reason always comes with the nearest node."
+    unplaced = case.blocker.no_room
+    detail = f"It fits nowhere else: {no_room(unplaced)}."
+    if case.blocker.fits_if_repacked:
+        return Explanation(
+            "The node's pods fit elsewhere only if packed closely, and the autoscaler takes the first node that fits.",
+            "Free a little room on the other nodes, or move the largest pods by hand first.",
+            detail,
+        )
+    advice = "Make room for it in the system pool." if is_system(case.pod) else room_fix(unplaced)
+    return Explanation("The autoscaler keeps a node until every pod has a place on another.", advice, detail)
+
+
+def _disabled(case: _Case) -> Explanation:
+    command = kubectl(None, "annotate", "node", case.scene.verdict.node.name, f"{SCALE_DOWN_DISABLED}-")
+    return Explanation("The node is annotated scale-down-disabled.", "Remove the annotation.", command=command)
+
+
+def _utilization(case: _Case) -> Explanation:
+    verdict = case.scene.verdict
+    cause = f"Requests are above the threshold of {case.scene.threshold:.0%}."
+    share = f"{verdict.utilization:.0%} of its {verdict.resource}"
+    if verdict.is_empty:
+        advice = "Keep needless DaemonSets off the pool, lower their requests, or use a larger machine."
+        return Explanation(cause, advice, f"DaemonSet and static pods alone request {share}.")
+    if all(map(is_system, verdict.ordinary_pods)):
+        advice = "Pin the system pods to the system pool."
+        return Explanation(cause, advice, f"DaemonSet and system pods alone request {share}.")
+    advice = "None is needed while it does work. Lower requests that are not used."
+    return Explanation(cause, advice, f"Pods request {share}.")
+
+
+def _min_size(case: _Case) -> Explanation:
+    group = case.scene.verdict.group
+    if group is None or not group.autoscales:
+        return Explanation("Autoscaling is switched off for its pool.", "Switch on autoscaling, with a minimum of 0.")
+    where = f" in {group.zone}" if group.zone else ""
+    return Explanation(
+        f"Its pool is at its minimum of {counted(group.min_nodes, 'node')}{where}.",
+        "To go lower, lower the pool's minimum. GKE's --min-nodes counts for each zone.",
+    )

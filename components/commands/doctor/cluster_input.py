@@ -1,0 +1,96 @@
+"""Where `gke-zero doctor` gets its cluster and its time."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ...common.errors import InputError
+from ...common.reading import STDIN, check_size, name_of, read_text
+from ...common.text import plain
+from ...kube.dump import Dump, snapshot_from_dumps
+from ...kube.dump_folder import dump_files
+from ...kube.objects import LAST_YEAR
+from ...kube.snapshot import ALL_KINDS, Snapshot, read_snapshot
+from .cluster_name import ClusterName
+
+MAX_DUMP_BYTES = 2 * 2**30  # 5,000 nodes and their pods fit. The other inputs take reading.MAX_BYTES.
+
+
+def sort_words(sources: Sequence[str], remove: Sequence[str], more: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Sort the words into files and nodes. Both options take several words, but Typer gives each only its first."""
+    if more and not (sources or remove):
+        raise InputError(f"{plain(more[0])}: put --from before a file, or --remove before a node.")
+    files = [word for word in more if not remove or (sources and (word == STDIN or _is_file(word)))]
+    words = [*remove, *(word for word in more if word not in files)]
+    nodes = [name.removeprefix("node/") for word in words for name in word.replace(",", " ").split()]
+    if remove and not nodes:
+        raise InputError("--remove needs the name of a node.")
+    return [*sources, *files], nodes
+
+
+def _is_file(word: str) -> bool:
+    try:
+        return Path(word).exists()
+    except OSError:  # A list of nodes can be longer than any file name.
+        return False
+
+
+def parse_time(text: str | None) -> datetime:
+    if text is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    example = "Write it as 2026-12-01T12:00:00Z, or with an offset such as +01:00."
+    try:
+        time = datetime.fromisoformat(text.strip().upper())
+        if time.tzinfo is None:
+            raise InputError(f"--now: {plain(text)} names no time zone. {example}")
+        if time.year > LAST_YEAR:
+            raise InputError(f"--now: {plain(text)} is after the year {LAST_YEAR}. {example}")
+        return time.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"--now: {plain(text)} is not a time. {example}") from None
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--threshold: {threshold:g} is not a share from 0 to 1. For 65%, write 0.65.")
+
+
+def read_cluster(
+    files: Sequence[str], kubeconfig: str | None, context: str | None
+) -> tuple[Snapshot, ClusterName | None]:
+    if not files:
+        return _read_live(kubeconfig, context)
+    if kubeconfig or context:
+        raise InputError("--from reads a dump and no cluster. Leave out --context and --kubeconfig.")
+    return snapshot_from_dumps(dump for file in files for dump in _dumps(file)), None
+
+
+def _dumps(source: str) -> Iterator[Dump]:
+    """The one dump in a file, or those in a folder."""
+    if source == STDIN or not (_is_file(source) and Path(source).is_dir()):
+        yield Dump(name_of(source), read_text(source, limit=MAX_DUMP_BYTES))
+        return
+    files = dump_files(Path(source))
+    check_size(sum(file.stat().st_size for file, _ in files), plain(source), MAX_DUMP_BYTES)
+    for file, is_required in files:
+        yield Dump(str(file), read_text(file, limit=MAX_DUMP_BYTES), is_required)
+
+
+def _read_live(kubeconfig: str | None, context: str | None) -> tuple[Snapshot, ClusterName | None]:
+    from kubernetes.config import list_kube_config_contexts
+
+    from ...kube.client import Client
+
+    client = Client.from_file(kubeconfig, context)
+    name = ClusterName.of_context(context or list_kube_config_contexts(kubeconfig)[1]["name"])
+
+    def show(line: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        show(f"Connecting to {plain(client.server)}")
+        return read_snapshot(client, ALL_KINDS.values(), lambda kind, count: show(f"Reading {kind}s: {count:,}")), name
+    finally:
+        show("")

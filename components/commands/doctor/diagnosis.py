@@ -1,0 +1,72 @@
+"""Questions 1 and 2 for a whole cluster."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from ...kube.objects import Pod
+from ...kube.snapshot import Snapshot
+from ...simulation.drain import Budgets
+from ...simulation.scale_down import DEFAULT_THRESHOLD, Verdict, autoscalers_view, judge_nodes
+from .cluster_name import ClusterName
+from .described import DescribedPool
+from .gaps import unknown_pools, unread_events, unread_kinds
+from .inventory import Inventory
+from .nodes import NodeJudge, pool_entries
+from .pending import pending_entries
+from .pool_problems import pool_problems
+from .report import Advice, Diagnosis, NodeState, OverlapEntry
+from .stack_file import pin_cure
+from .taints import taint_advice
+
+
+def diagnose(
+    snapshot: Snapshot,
+    now: datetime,
+    pools: Sequence[DescribedPool] = (),
+    threshold: float = DEFAULT_THRESHOLD,
+    cluster: ClusterName | None = None,
+) -> Diagnosis:
+    inventory, scheduler, budgets = Inventory(snapshot, pools, cluster), autoscalers_view(snapshot), Budgets(snapshot)
+    groups = [group for own in inventory.groups.values() for group in own]
+    verdicts = judge_nodes(snapshot, now, groups, threshold=threshold, scheduler=scheduler, budgets=budgets)
+    nodes = list(map(NodeJudge(snapshot, inventory, budgets, now, threshold).entry, verdicts))
+    stuck = [verdict for verdict, node in zip(verdicts, nodes, strict=True) if node.state is NodeState.STUCK]
+    pending = pending_entries(snapshot, inventory, scheduler, now)
+    problems = list(pool_problems(inventory, now))
+    overlaps = _overlapping_budgets(verdicts, budgets) if budgets.overlap() else []
+    pins = pin_cure(stuck, snapshot, inventory, scheduler)
+    return Diagnosis(
+        now=now,
+        findings=len(stuck) + sum(entry.finding for entry in pending) + len(problems) + len(overlaps),
+        pools=pool_entries(nodes, inventory),
+        nodes=nodes,
+        pending=pending,
+        pool_problems=problems,
+        overlapping_budgets=overlaps,
+        advice=[each for each in (taint_advice(stuck, inventory), pins.advice, _source(pools)) if each],
+        stack_file=pins.stack_file,
+        not_checked=[
+            *unread_kinds(snapshot),
+            *unread_events(snapshot, bool(pending)),
+            *unknown_pools(inventory, bool(pending)),
+        ],
+        cannot_tell=snapshot.partial if snapshot.has_read(Pod) else "It has no pods.",
+    )
+
+
+def _source(pools: Sequence[DescribedPool]) -> Advice | None:
+    files = dict.fromkeys(pool.found_in for pool in pools if pool.found_in)
+    message = f"Pools at zero were read from {' and '.join(files)}. To name the file yourself, use --pools."
+    return Advice(message, []) if files else None
+
+
+def _overlapping_budgets(verdicts: Sequence[Verdict], budgets: Budgets) -> list[OverlapEntry]:
+    """Pods under several PDBs. The autoscaler picks their nodes, and then every eviction is refused."""
+    pods: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for verdict in verdicts:
+        for pod in verdict.ordinary_pods:
+            if len(selecting := budgets.selecting(pod)) > 1:
+                pods[tuple(sorted(budget.key for budget in selecting))].append(pod.key)
+    fix = "Delete all but one of the PDBs, or narrow their selectors."
+    return [OverlapEntry(list(keys), sorted(pods[keys]), fix) for keys in sorted(pods)]

@@ -1,0 +1,187 @@
+"""Question 1: why will this pool not shrink?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+
+from ...gke.labels import WARM_ANNOTATION
+from ...kube.objects import Node, OwnerReference, Pod
+from ...kube.snapshot import Snapshot
+from ...simulation.drain import Blocker, Budgets, Reason, is_expendable
+from ...simulation.limits import zone_of
+from ...simulation.scale_down import Verdict
+from .blockers import REASONS, Scene, explain_blocker, explain_hold
+from .inventory import Inventory
+from .removable import BEING_DELETED, what_is_left
+from .report import BlockerEntry, LimitEntry, NodeEntry, NodeState, PoolEntry, WorkEntry
+from .wording import Explanation, workload_name
+from .work import A_DAY, PATIENCE, Hold, HoldReason, has_lasted, is_system, is_work, keeps_warm, started, why_idle
+
+_LONGEST_DRAIN = timedelta(hours=1)  # GKE gives pods this long to end.
+_ENDS_BY_ITSELF = "None is needed. It ends when the window closes."
+_AT_WORK = "None is needed while it does work."
+
+
+class NodeJudge:
+    """Turns the autoscaler's verdict on a node into what that means for its owner."""
+
+    def __init__(
+        self, snapshot: Snapshot, inventory: Inventory, budgets: Budgets, now: datetime, threshold: float
+    ) -> None:
+        self._snapshot, self._inventory, self._budgets = snapshot, inventory, budgets
+        self._now, self._threshold = now, threshold
+        self._workloads: dict[tuple[str, OwnerReference | None], str | None] = {}
+        # The pods that a verdict may leave out, as the autoscaler does.
+        self._overlooked: dict[str, list[Pod]] = defaultdict(list)
+        for pod in snapshot.pods:
+            if (pod.metadata.deletion_timestamp or is_expendable(pod)) and not (pod.is_daemon or pod.is_finished):
+                self._overlooked[pod.spec.node_name].append(pod)
+
+    def entry(self, verdict: Verdict) -> NodeEntry:
+        node, now = verdict.node, self._now
+        if verdict.has(Reason.UTILIZATION) and any(is_work(pod, now) for pod in verdict.ordinary_pods):
+            return self._entry(verdict, NodeState.BUSY, [], [])
+        pods = {id(pod): pod for pod in (*verdict.ordinary_pods, *self._overlooked[node.name]) if not is_system(pod)}
+        idle = {key: hold for key, pod in pods.items() if (hold := why_idle(pod, now))}
+        low = [pod for pod in self._overlooked[node.name] if not pod.metadata.deletion_timestamp]
+        active = pods.keys() - idle.keys()
+        work = [pod for pod in (*verdict.ordinary_pods, *low) if id(pod) in active and not keeps_warm(pod)]
+        holds = list(self._holds(verdict, idle, bool(work)))
+        return self._entry(verdict, self._state(verdict, work, holds), work, holds)
+
+    def _holds(self, verdict: Verdict, idle: Mapping[int, Hold], has_work: bool) -> Iterator[Hold]:
+        """What keeps the node beside the autoscaler's reasons. `idle` has the user's idle pods on it, by id."""
+        blocking = {id(blocker.pod) for blocker in verdict.blockers}
+        is_kept = not verdict.removable and not has_work
+        stuck = [hold for hold in idle.values() if hold.reason is HoldReason.FINALIZER and not has_work]
+        yield from (hold for key, hold in idle.items() if is_kept or key in blocking or hold in stuck)
+        blocked_by_budget = {id(blocker.pod) for blocker in verdict.blockers if blocker.budget}
+        for pod in verdict.ordinary_pods:
+            refusing = self._budgets.refusing(pod)
+            if len(refusing) > (id(pod) in blocked_by_budget):
+                yield Hold(HoldReason.EVICTION_REFUSED, pod, budgets=refusing)
+        if not stuck:
+            yield from _unfinished_deletion(verdict.node, self._now)
+
+    def _state(self, verdict: Verdict, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeState:
+        """What the node is doing for its owner. Only a stuck node is a finding."""
+        if verdict.removable and not holds:
+            return NodeState.REMOVABLE
+        if any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):
+            return NodeState.WARM
+        in_system_pool = verdict.pool == self._inventory.system_pool
+        if verdict.group and verdict.has(Reason.MIN_SIZE):
+            # With autoscaling off nobody chose to keep an unused node, as they did with a minimum.
+            is_forgotten = not (verdict.group.autoscales or work or in_system_pool)
+            return NodeState.STUCK if is_forgotten else NodeState.AT_MINIMUM
+        if in_system_pool and any(map(is_system, verdict.ordinary_pods)):
+            homeless = (each.pod for each in verdict.blockers if each.no_room and each.pod)
+            is_full = verdict.has(Reason.UTILIZATION) and all(map(is_system, verdict.ordinary_pods))
+            if is_full or any(map(is_system, homeless)):
+                return NodeState.SYSTEM
+        holding = {id(each.pod) for each in verdict.blockers} | {id(each.pod) for each in holds}
+        times = [started(pod) for pod in work if id(pod) in holding]
+        created = verdict.node.metadata.creation_timestamp
+        is_new = created is not None and not has_lasted(created, A_DAY, self._now)
+        if times and (is_new or not any(has_lasted(time, A_DAY, self._now) for time in times)):
+            return NodeState.IN_USE
+        return NodeState.STUCK
+
+    def _entry(self, verdict: Verdict, state: NodeState, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeEntry:
+        scene = Scene(verdict, self._snapshot, self._inventory.cluster, self._now, self._threshold)
+        explained = [(hold, explain_hold(hold, scene)) for hold in holds]
+        idle = {id(hold.pod): found for hold, found in explained if hold.pod and not hold.budgets}
+        working = {id(pod) for pod in work} if state is NodeState.IN_USE else set()
+
+        def explain(blocker: Blocker) -> Explanation:
+            found = explain_blocker(blocker, scene, self._budgets.refusing(blocker.pod) if blocker.pod else ())
+            if blocker.pod and keeps_warm(blocker.pod):
+                hours = blocker.pod.metadata.annotations.get(WARM_ANNOTATION, "unknown")
+                return Explanation(
+                    "It keeps the node for the pool's warm hours.", _ENDS_BY_ITSELF, f"They are: {hours}."
+                )
+            if id(blocker.pod) in working or (state is NodeState.BUSY and blocker.pod and not is_system(blocker.pod)):
+                return found._replace(advice=_AT_WORK, command=None)
+            # What an idle pod needs is to end, and not a place elsewhere.
+            instead = next(iter(idle.values()), None) if blocker.reason is Reason.UTILIZATION else None
+            instead = instead or idle.get(id(blocker.pod))
+            return found._replace(advice=instead.advice, command=instead.command) if instead else found
+
+        is_unused = state in (NodeState.STUCK, NodeState.REMOVABLE) or verdict.is_empty
+        is_unused |= state is NodeState.AT_MINIMUM and bool(idle) and verdict.pool != self._inventory.system_pool
+        monthly = self._inventory.monthly(verdict.node)
+        return NodeEntry(
+            name=verdict.node.name,
+            pool=verdict.pool,
+            zone=zone_of(verdict.node),
+            created=verdict.node.metadata.creation_timestamp,
+            state=state,
+            utilization=verdict.utilization,
+            removable=verdict.removable,
+            empty=verdict.is_empty,
+            idle=is_unused and not work,
+            monthly=monthly and round(monthly, 2),
+            blockers=[self._line(each.reason, each.pod, explain(each), each.expires) for each in verdict.blockers],
+            holds=[self._line(hold.reason, hold.pod, found) for hold, found in explained],
+            work=[WorkEntry(pod.key, self._workload(pod), started(pod)) for pod in work],
+            notes=what_is_left(verdict, scene.cluster, self._now) if state is NodeState.REMOVABLE else [],
+        )
+
+    def _workload(self, pod: Pod) -> str | None:
+        family = pod.metadata.namespace, pod.controller
+        if family not in self._workloads:
+            self._workloads[family] = workload_name(pod, self._snapshot)
+        return self._workloads[family]
+
+    def _line(
+        self, reason: Reason | HoldReason, pod: Pod | None, found: Explanation, expires: datetime | None = None
+    ) -> BlockerEntry:
+        key, workload = (pod.key, self._workload(pod)) if pod else (None, None)
+        return BlockerEntry(reason, key, workload, found.message, found.fix, expires, found.detail, found.command)
+
+
+def _unfinished_deletion(node: Node, now: datetime) -> Iterator[Hold]:
+    deleted, finalizers = node.metadata.deletion_timestamp, node.metadata.finalizers
+    if finalizers and has_lasted(deleted, PATIENCE, now):
+        yield Hold(HoldReason.SLOW_DELETION, since=deleted, names=finalizers)
+        return
+    for taint in node.spec.taints:
+        if taint.key == BEING_DELETED and taint.value.isdecimal() and len(taint.value) == 10:
+            began = datetime.fromtimestamp(int(taint.value), UTC)
+            if has_lasted(began, _LONGEST_DRAIN + PATIENCE, now):
+                yield Hold(HoldReason.SLOW_DELETION, since=began)
+
+
+def pool_entries(nodes: Sequence[NodeEntry], inventory: Inventory) -> list[PoolEntry]:
+    """A summary of each pool. Those that waste most come first."""
+    by_pool: dict[str, list[NodeEntry]] = {name: [] for name in inventory.names}
+    for node in nodes:
+        by_pool[node.pool].append(node)
+    pools = [_pool_entry(name, own, inventory) for name, own in by_pool.items()]
+    return sorted(pools, key=lambda pool: (not pool.held_by, -(pool.idle_monthly or 0), -pool.nodes))
+
+
+def _pool_entry(name: str, nodes: Sequence[NodeEntry], inventory: Inventory) -> PoolEntry:
+    states = Counter(node.state for node in nodes)
+    held_by = Counter(
+        reason
+        for node in nodes
+        if node.state is NodeState.STUCK
+        for reason in sorted({cause.reason for cause in node.causes}, key=REASONS.index)
+    )
+    prices = [node.monthly for node in nodes if node.idle]
+    spec = inventory.described[name].spec if name in inventory.described else None
+    has_a_total = spec and spec.machine_type and spec.autoscales and not spec.limits_by_zone
+    return PoolEntry(
+        name=name,
+        nodes=len(nodes),
+        limits=[
+            LimitEntry(group.zone, group.min_nodes, group.max_nodes, group.autoscales)
+            for group in inventory.groups.get(name, ())
+        ],
+        states={state: states[state] for state in NodeState if states[state]},
+        held_by={reason.value: count for reason, count in held_by.most_common()},
+        idle_nodes=len(prices),
+        idle_monthly=None if None in prices else round(sum(filter(None, prices), 0.0), 2),
+        max_in_all_zones=spec.max_nodes if spec and has_a_total else None,
+    )

@@ -1,0 +1,250 @@
+"""Which pool a Pending pod would wake, or what keeps it from the nearest."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cached_property
+
+from ...common.text import counted, did_you_mean
+from ...gke.labels import ACCELERATOR_LABEL, GKE_POOL_LABEL, GPU_RESOURCE
+from ...kube.objects import ComputeClass, DaemonSet, Node, Pod
+from ...kube.quantities import describe
+from ...kube.snapshot import Snapshot
+from ...simulation.classes import class_named_by, in_class_order
+from ...simulation.group_names import is_auto_name_of
+from ...simulation.limits import Group, pool_of
+from ...simulation.misfits import SELECTOR_RULES, Misfit, Rule
+from ...simulation.node_keys import (
+    STARTUP_TAINT_PREFIXES,
+    is_from_a_device_plugin,
+    is_set_after_boot,
+    is_start_up_taint,
+)
+from ...simulation.scale_up import DescribedTemplate, Option, provisioning_request
+from ...simulation.scheduler import Scheduler
+from .answer import FAILING_PREDICATE, IN_BACKOFF, SKIPPED, Answer
+from .inventory import POOL_LABELS, Inventory, lacks_its_gpus
+from .pool_problems import DRIVER_FIX, backoff_fix, failure_fix, is_past_its_start, no_driver
+from .wording import cure, joined, kubectl, sentence
+
+_ASK_FOR_POOLS = "Pools at zero cannot be seen from here: describe them with --pools."
+_SEE_EVENTS = "See what the autoscaler makes of it, in the pod's events."
+_DRIVER_INSTALLERS = ("nvidia-driver", "gpu-driver", "gpu-operator")
+
+_Lack = tuple[str, str]
+"""What is missing as a phrase, and its fix as a sentence."""
+
+
+class Waking:
+    def __init__(self, snapshot: Snapshot, inventory: Inventory, scheduler: Scheduler, now: datetime) -> None:
+        self._snapshot, self._inventory, self._scheduler, self._now = snapshot, inventory, scheduler, now
+        self._failures = {name: pool.failure for name, pool in inventory.described.items() if pool.failure}
+        self._unseen = inventory.unseen_pools()
+        knows_names = inventory.has_status or bool(inventory.described)
+        is_listed = any(pool.groups for pool in inventory.described.values())
+        self._sees_all = knows_names and not self._unseen and (is_listed or not inventory.unnamed_groups)
+
+    def answer(self, pod: Pod, options: Sequence[Option]) -> Answer:
+        """Which pool the pod wakes, or why none. `options` are the pod's, nearest first."""
+        options = in_class_order(pod, options, self._snapshot)
+        if coming := next((each.template.pool for each in options if each.is_on_its_way), None):
+            return _growing(coming, "is growing, and its new node fits")
+        waking = next((each for each in options if each.wakes and each.template.pool not in self._failures), None)
+        driverless = self._node_without_a_driver(pod)
+        if driverless and not (waking and waking.template.pool != pool_of(driverless)):
+            return self._for_a_driver(driverless)
+        if waking:
+            return self._would_wake(pod, waking)
+        if by_name := self._of_the_pool_it_names(pod, options):
+            return by_name
+        # A pool that only a start-up taint bars is the one that was meant, even if a full one would take the pod.
+        first = next(filter(_is_barred_only_at_start_up, options), options[0] if options else None)
+        nearest = self._of_the_nearest(first) if first else Answer("No pool is known.", _ASK_FOR_POOLS)
+        if maker := self._what_may_make_a_pool(pod):
+            message = f"Cannot tell: {maker}, which is not simulated. {nearest.message}"
+            return nearest._replace(message=message, fix=_SEE_EVENTS, finding=False, cannot_tell=True, is_waiting=True)
+        return nearest
+
+    def _would_wake(self, pod: Pod, option: Option) -> Answer:
+        pool, group = option.template.pool, option.template.group
+        if request := provisioning_request(pod):
+            look = kubectl(pod.metadata.namespace, "describe", "provisioningrequest", request)
+            message = f"It fits a new node of {pool}, which comes once the ProvisioningRequest {request} is met."
+            return Answer(message, f"See how far that has got: {look}", False, True, pool)
+        unless = "" if group else ", unless the pool is at its maximum or does not autoscale"
+        message = f"It fits a new node of {pool} and should wake it{unless}."
+        gpu = self._inventory.spec(pool).gpu
+        if gpu and gpu.driver == "none" and GPU_RESOURCE in self._scheduler.requests(pod) and not self._has_installer:
+            lack = "the pool's driver installation is disabled, and no installer was seen"
+            message += f" But that node would advertise no GPU: {lack}."
+            return Answer(message, DRIVER_FIX, wakes=True, pool=pool, missing=[lack], lacks_driver=True)
+        return Answer.wait(message, "Wait: a node takes minutes.", pool=pool)
+
+    @cached_property
+    def _has_installer(self) -> bool:
+        names = (each.name for each in (*self._snapshot.all(DaemonSet), *self._snapshot.pods))
+        return any(word in name for name in names for word in _DRIVER_INSTALLERS)
+
+    @cached_property
+    def _driverless(self) -> list[Node]:
+        """The nodes that lack their GPUs, in pools where no node has them."""
+        pools = (nodes for nodes in self._inventory.nodes.values() if nodes and all(map(lacks_its_gpus, nodes)))
+        return [node for nodes in pools for node in nodes]
+
+    def _node_without_a_driver(self, pod: Pod) -> Node | None:
+        """A running node that would take the pod, if only it advertised its GPUs."""
+        if GPU_RESOURCE not in self._scheduler.requests(pod):
+            return None
+        for node in self._driverless:
+            if all(each.subject == GPU_RESOURCE for each in self._scheduler.why_not(pod, node.name)):
+                return node
+        return None
+
+    def _for_a_driver(self, node: Node) -> Answer:
+        pool = pool_of(node)
+        if not is_past_its_start(node, self._now):
+            return _growing(pool, "has a new node, which is installing its GPU driver")
+        lack = no_driver([node], self._inventory)
+        return Answer(f"It would fit in {pool}, but {lack}.", DRIVER_FIX, pool=pool, missing=[lack], lacks_driver=True)
+
+    def _of_the_pool_it_names(self, pod: Pod, options: Sequence[Option]) -> Answer | None:
+        """The answer for a pod that selects, by name, a pool that we have no node or template of."""
+        for key in POOL_LABELS:
+            name = pod.spec.node_selector.get(key)
+            if not name or any(each.template.node.metadata.labels.get(key) == name for each in options):
+                continue
+            is_by_gke_name = key == GKE_POOL_LABEL
+            for pool in self._unseen:
+                if pool == name or (is_by_gke_name and is_auto_name_of(pool, name)):
+                    return self._of_an_unseen_pool(pool)
+            known = {each.template.pool for each in options}
+            if name in known or not options:
+                return None
+            hint = did_you_mean(name, {*known, *self._unseen})
+            is_sure = self._sees_all or (self._inventory.has_status and not self._inventory.unnamed_groups)
+            fix = f"No pool named {name} is known.{hint} "
+            fix += "Create it, or correct the selector." if is_sure else _ASK_FOR_POOLS
+            return self._of_the_nearest(options[0])._replace(fix=fix, cannot_tell=not is_sure)
+        return None
+
+    def _of_an_unseen_pool(self, pool: str) -> Answer:
+        groups = self._inventory.groups.get(pool, [])
+        if any(group.is_growing for group in groups):
+            return _growing(pool, "is growing")
+        stops = [list(self._stops(pool, group)) for group in groups] or [list(self._stops(pool, None))]
+        if all(stops):
+            lacks, reason = stops[0], IN_BACKOFF if groups and not groups[0].at_maximum else SKIPPED
+            missing = [lack for lack, _ in lacks]
+            message = f"It asks for the pool {pool}, but {'; '.join(missing)}."
+            return Answer(message, joined(*(fix for _, fix in lacks)), pool=pool, reason=reason, missing=missing)
+        described = self._inventory.described.get(pool)
+        if described and (machine := described.spec.machine_type):
+            message = f"Cannot tell: it asks for the pool {pool}, and the size of {machine} is not known."
+            return Answer(
+                message,
+                "Compare its requests with that machine type.",
+                False,
+                pool=pool,
+                cannot_tell=True,
+                is_waiting=True,
+            )
+        message = f"Cannot tell: it asks for the pool {pool}, which has no node to show its labels and size."
+        return Answer(message, _ASK_FOR_POOLS, pool=pool, cannot_tell=True)
+
+    def _of_the_nearest(self, option: Option) -> Answer:
+        pool = option.template.pool
+        lacks = [self._lack(misfit, option) for misfit in option.misfits]
+        lacks += self._stops(pool, option.template.group)
+        doubts = f"{' and '.join(option.doubts)}, which is not simulated" if option.doubts else None
+        if not lacks:
+            message = f"Cannot tell whether it wakes {pool}: it depends on {doubts}. All else fits."
+            return Answer(message, _SEE_EVENTS, False, pool=pool, cannot_tell=True, is_waiting=True)
+        missing = [lack for lack, _ in lacks]
+        fixes = list(dict.fromkeys(fix for _, fix in lacks))
+        may_fit_elsewhere = bool(option.misfits) and not self._sees_all
+        if may_fit_elsewhere:
+            # Advice to change a selector would be harmful, if it selects a pool that is merely out of sight.
+            is_meant_elsewhere = any(misfit.rule in SELECTOR_RULES for misfit in option.misfits)
+            fixes = [_ASK_FOR_POOLS] if is_meant_elsewhere else [*fixes, _ASK_FOR_POOLS]
+        reason = FAILING_PREDICATE if option.misfits else SKIPPED if option.at_maximum else IN_BACKOFF
+        message = joined(
+            f"The nearest pool is {pool}, but {'; '.join(missing)}.", doubts and f"Cannot tell about {doubts}."
+        )
+        return Answer(message, joined(*fixes), pool=pool, reason=reason, missing=missing, cannot_tell=may_fit_elsewhere)
+
+    def _stops(self, pool: str, group: Group | None) -> Iterator[_Lack]:
+        """What keeps the pool from growing for any pod."""
+        if failure := self._failures.get(pool):
+            yield f"the pool's status is {failure.rstrip('.')}", failure_fix(failure)
+        if group is None:
+            return
+        if not group.autoscales:
+            yield "the pool does not autoscale", "Switch on autoscaling for the pool."
+        elif group.at_maximum:
+            where = f" in {group.zone}" if group.zone else ""
+            lack = f"the pool is at its maximum of {counted(group.max_nodes, 'node')}{where}"
+            yield lack, "Raise the pool's maximum, or wait for other work to finish."
+        if group.in_backoff:
+            cause = f" ({group.backoff_cause.rstrip('.')})" if group.backoff_cause else ""
+            yield f"the autoscaler is backing off from the pool after a failure{cause}", backoff_fix(group)
+
+    def _lack(self, misfit: Misfit, option: Option) -> _Lack:
+        subject, node = misfit.subject, option.template.node
+        is_at_zero = isinstance(option.template, DescribedTemplate)
+        keys = [each.key for each in misfit.selector.requirements()] if misfit.selector else []
+        late = [key for key in keys if is_set_after_boot(key) or key in self._inventory.labels_set_after_boot]
+        if is_at_zero and (late := [key for key in late if key not in node.metadata.labels]):
+            return (
+                f"{misfit}, and {late[0]} is set only after a node has started, so a pool at zero never shows it",
+                "Set that label on the pool itself, select one that the pool has from the start, or keep one node.",
+            )
+        if _is_start_up_taint(misfit):
+            return (
+                f"{misfit}, a start-up taint that the autoscaler takes for a lasting one",
+                f"Rename the taint under {' or '.join(STARTUP_TAINT_PREFIXES)}, which the autoscaler ignores, on the "
+                "pool and in the agent that removes it (for Cilium, agentNotReadyTaintKey). "
+                "Do not tolerate it: the pod would start before the agent.",
+            )
+        if misfit.rule is not Rule.RESOURCE:
+            return str(misfit), sentence(cure(misfit))
+        if subject in node.status.allocatable and node.allocatable()[subject]:
+            room = describe(subject, max(option.room.get(subject, 0), 0))
+            return f"a new node is {misfit}, with {room} beside its DaemonSets", sentence(cure(misfit))
+        if subject == GPU_RESOURCE and ACCELERATOR_LABEL in node.metadata.labels:
+            return "its nodes advertise none of their GPUs", DRIVER_FIX
+        if not is_from_a_device_plugin(subject):
+            return f"its nodes have no {subject}", sentence(cure(misfit))
+        if is_at_zero:
+            return (
+                f"a device plugin adds {subject} only after a node has started, so a pool at zero never shows it",
+                f"Remove the request for {subject}, or keep one node in the pool.",
+            )
+        return (
+            f"its nodes have no {subject}",
+            f"Run the device plugin for {subject} on the pool, or remove the request.",
+        )
+
+    def _what_may_make_a_pool(self, pod: Pod) -> str | None:
+        if any(key in pod.spec.node_selector for key in POOL_LABELS):
+            return None
+        name = class_named_by(pod)
+        found = self._snapshot.find(ComputeClass, name or "default")
+        if found and found.makes_pools:
+            return f"the ComputeClass {found.name} creates its own pools"
+        if name and not found:
+            return f"the ComputeClass {name} was not read, and may create its own pools"
+        if self._inventory.has_auto_provisioning:
+            return "node auto-provisioning may create a pool for it"
+        return None
+
+
+def _is_barred_only_at_start_up(option: Option) -> bool:
+    is_open = bool(option.misfits) and not (option.at_maximum or option.in_backoff)
+    return is_open and all(map(_is_start_up_taint, option.misfits))
+
+
+def _is_start_up_taint(misfit: Misfit) -> bool:
+    return misfit.rule is Rule.TAINT and is_start_up_taint(misfit.subject.partition("=")[0].partition(":")[0])
+
+
+def _growing(pool: str, how: str) -> Answer:
+    return Answer.wait(f"The pool {pool} {how}.", pool=pool, is_under_way=True)

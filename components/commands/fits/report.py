@@ -1,0 +1,177 @@
+"""For each workload: which pools it wakes and at what price, or what is missing. `--json` prints these."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from ...common.text import counted
+from ...cost.totals import node_monthly
+from ...gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, region_of
+from ...gke.prices import HOURS_A_MONTH
+from ...kube.objects import Namespace, Pod, PodDisruptionBudget
+from ...pinning.pins import is_excluded
+from ...plan.cluster import Plan
+from ...simulation.admission import admitted, why_rejected
+from ...simulation.drain import LOWEST_PRIORITY, is_expendable
+from ...simulation.misfits import Misfit, Rule
+from ..doctor.described import DescribedPool
+from ..doctor.inventory import POOL_LABELS, Inventory
+from ..doctor.report import Entry
+from ..doctor.waking import Waking
+from .holds import Concern, Holds
+from .idle_cluster import ASSUMED_SYSTEM_MACHINE, IdleCluster
+from .manifests import Declared, Manifests
+
+
+class Use(Entry, frozen=True):
+    pool: str
+    nodes: int
+    hourly: float | None
+    """For all those nodes, which other workloads may share."""
+
+
+class Finding(Entry, frozen=True):
+    kind: str
+    message: str
+    fix: str
+
+
+class Fit(Entry, frozen=True):
+    workload: str
+    pods: int
+    placed: int
+    uses: list[Use]
+    findings: list[Finding]
+    note: str | None = None
+
+
+class Fits(Entry, frozen=True):
+    stack: str
+    findings: int
+    workloads: list[Fit]
+    together: list[Use]
+    """The workload pools' nodes with everything running at once."""
+    not_checked: list[str]
+
+
+def fit(manifests: Manifests, plan: Plan, stack: str) -> Fits:
+    defaults = plan.default_classes | {
+        each.name: each.metadata.labels[key]
+        for each in manifests.others
+        for key in (DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL)
+        if isinstance(each, Namespace) and key in each.metadata.labels
+    }
+    workloads = [
+        Declared(each.kind, admitted(each.pod, defaults), each.fewest, each.most) for each in manifests.workloads
+    ]
+    cluster = IdleCluster(plan, manifests.others, [each.pod for each in workloads if each.pod.is_daemon])
+    judge = _Judge(plan, cluster, Holds(workloads, cluster.snapshot.all(PodDisruptionBudget)))
+    # One that must run beside another comes after it.
+    in_turn = sorted(workloads, key=lambda each: bool(each.pod.spec.affinity.pod_affinity.required))
+    judged = {id(each): judge.fit(each) for each in in_turn}
+    fits = [judged[id(each)] for each in workloads]
+    together = judge.uses(Counter({pool: size for pool, size in cluster.sizes.items() if pool != cluster.system_pool}))
+    return Fits(
+        stack, sum(len(each.findings) for each in fits), fits, together, [*_not_checked(manifests, plan, cluster)]
+    )
+
+
+class _Judge:
+    def __init__(self, plan: Plan, cluster: IdleCluster, holds: Holds) -> None:
+        self._plan, self._cluster, self._holds = plan, cluster, holds
+        makes_pools = plan.cluster.limits is not None
+        described = [DescribedPool(pool, auto_provisioning=makes_pools) for pool in cluster.pools.values()]
+        inventory = Inventory(cluster.snapshot, described)
+        self._waking = Waking(cluster.snapshot, inventory, cluster.scheduler, datetime.now(UTC))
+
+    def uses(self, nodes: Counter[str]) -> list[Use]:
+        prices = {pool: node_monthly(self._cluster.pools[pool], region_of(self._plan.location)) for pool in nodes}
+        return [
+            Use(pool, nodes[pool], each and round(each * nodes[pool] / HOURS_A_MONTH, 4))
+            for pool, each in prices.items()
+        ]
+
+    def fit(self, workload: Declared) -> Fit:
+        pod, cluster, count = workload.pod, self._cluster, max(workload.most, 1)
+        if pod.is_daemon:
+            pools = dict.fromkeys(each.template.pool for each in cluster.options(pod) if _admits(each.misfits))
+            return Fit(
+                workload.title, 0, 0, [], [], f"wakes nothing, and runs on the nodes of {', '.join(pools) or 'no pool'}"
+            )
+        if rejection := why_rejected(pod):
+            return Fit(workload.title, count, 0, [], [Finding("rejected", rejection, "Remove that label.")])
+        if self._is_pinned(workload):
+            return Fit(workload.title, count, count, [], [], "is pinned to the system pool by the next `up`")
+        taken = cluster.run(pod, count)
+        nodes = Counter(cluster.nodes[node] for node in taken)
+        concerns = [*self._holds.of(workload)] if nodes.keys() - {cluster.system_pool} else []
+        if cluster.system_pool in nodes and not self._asks_for_the_system_pool(pod):
+            concerns.insert(0, self._on_the_system_pool(pod))
+        note = (
+            None if workload.most == workload.fewest > 0 else "at its maximum" if workload.most else "once scaled to 1"
+        )
+        if taken.total() < count:
+            concern, is_sure = self._why_not(pod, count - taken.total(), count)
+            concerns, note = ([concern, *concerns], note) if is_sure else (concerns, concern.message)
+        return Fit(workload.title, count, taken.total(), self.uses(nodes), [Finding(*each) for each in concerns], note)
+
+    def _is_pinned(self, workload: Declared) -> bool:
+        settings, pod = self._plan.settings.system_workloads, workload.pod
+        is_covered = pod.metadata.namespace in settings.namespaces and workload.kind in ("Deployment", "StatefulSet")
+        if not (settings.pin and is_covered) or is_excluded(pod.metadata.namespace, pod.name, settings.exclude):
+            return False
+        return any(
+            each.template.pool == self._cluster.system_pool and not each.misfits for each in self._cluster.options(pod)
+        )
+
+    def _asks_for_the_system_pool(self, pod: Pod) -> bool:
+        system = self._cluster.pools[self._cluster.system_pool]
+        return any(pod.spec.node_selector.get(key) in (system.name, system.gke_name) for key in POOL_LABELS)
+
+    def _on_the_system_pool(self, pod: Pod) -> Concern:
+        others = [each for each in self._cluster.options(pod) if each.template.pool != self._cluster.system_pool]
+        fix = f"Give it a placement, such as `gke-zero placement {others[0].template.pool}`. " if others else ""
+        return Concern(
+            "system-pool",
+            "It would land on the system pool, which is sized for GKE's own pods.",
+            f"{fix}If it belongs there, select that pool and count it in systemPool.reserve.",
+        )
+
+    def _why_not(self, pod: Pod, left: int, count: int) -> tuple[Concern, bool]:
+        """The concern, and whether it is sure."""
+        pending = (
+            "It would stay Pending" if left == count else f"{counted(left, 'pod')} of {count:,} would stay Pending"
+        )
+        if is_expendable(pod):
+            message = f"{pending}: its priority is {pod.spec.priority}, and one below {LOWEST_PRIORITY} wakes no pool."
+            return Concern("pending", message, f"Give it a PriorityClass of {LOWEST_PRIORITY} or more."), True
+        options = self._cluster.options(pod)
+        answer = self._waking.answer(pod, options)
+        fix = answer.fix
+        if (
+            named := pod.spec.node_selector.get(GKE_POOL_LABEL)
+        ) in self._plan.pools and named not in self._plan.adopted:
+            fix = f"GKE's name for {named} is generated. Select it as `gke-zero placement {named}` prints."
+        misfits = next((each.misfits for each in options if each.template.pool == answer.pool), ())
+        if answer.pool in self._plan.pools and any(each.rule in (Rule.TAINT, Rule.NODE_SELECTOR) for each in misfits):
+            fix += f" `gke-zero placement {answer.pool}` prints what reaches that pool."
+        message = answer.message if answer.cannot_tell and not answer.finding else f"{pending}. {answer.message}"
+        return Concern("pending", message, fix), answer.finding
+
+
+def _admits(misfits: Sequence[Misfit]) -> bool:
+    """Whether a node takes a DaemonSet's pod. The node that was tried already runs one, so room does not count."""
+    return all(each.rule in (Rule.RESOURCE, Rule.HOST_PORT, Rule.QUEUE) for each in misfits)
+
+
+def _not_checked(manifests: Manifests, plan: Plan, cluster: IdleCluster) -> Iterator[str]:
+    yield from (f"{title}, whose operator makes its pods" for title in manifests.not_judged)
+    yield from (
+        f"the pool {name}, whose machine type is unknown"
+        for name, pool in cluster.pools.items()
+        if not pool.allocatable()
+    )
+    if plan.pinned_to is None:
+        yield f"the size of {plan.their_system_pool}, which is taken to be {ASSUMED_SYSTEM_MACHINE}"
+    if plan.settings.existing:
+        yield "the cluster's pools that this stack does not list"

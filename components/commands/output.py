@@ -1,0 +1,48 @@
+"""A command's exit statuses, and its end when its output cannot be written."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from ..common.errors import InputError
+
+FINDINGS, BAD_INPUT = 1, 2
+_CLOSED_PIPE = 141  # What a shell reports of a program that SIGPIPE ended.
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
+
+
+def minding_output(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            try:
+                command(**options)
+            finally:
+                if sys.stdout:
+                    sys.stdout.flush()
+        except BrokenPipeError:
+            _drop_output()
+            raise typer.Exit(_CLOSED_PIPE) from None
+        except OSError as error:
+            if error.errno not in _WRITE_ERRORS:
+                raise
+            _drop_output()
+            raise InputError(f"Cannot write the output: {error.strerror}. Send it somewhere else.") from None
+        except UnicodeEncodeError as error:
+            character = ascii(error.object[error.start])
+            raise InputError(
+                f"Cannot write the output: its encoding, {error.encoding}, lacks {character}. "
+                "Set PYTHONIOENCODING=utf-8."
+            ) from None
+
+    return run
+
+
+def _drop_output() -> None:
+    """Discards what is unwritten, or Python would try again on its way out, and print a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

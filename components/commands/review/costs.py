@@ -1,0 +1,219 @@
+"""What the stack costs before and after a preview."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ...cost.ceiling import ceiling
+from ...cost.node_price import NodePrice, node_price
+from ...cost.totals import Monthly, basis, fee_monthly, idle_nodes, nat_monthly, pool_monthly, total
+from ...gke.labels import region_of
+from ...gke.provider_fields import field_at
+from ...nodepool.features import FEATURES
+from ...nodepool.limits import AUTO_PROVISIONED, ClusterLimits, most_of
+from .foreign import foreign_noun
+from .pools import STATED_PRICE, SeenPool, cluster_location, pool_beside, pool_name, pools_of
+from .preview import CLUSTER, NAT, NODE_POOL, WARM_HOURS, Preview, Step
+from .values import holds_opaque, readable, value_at
+
+_NOTHING = Monthly(0.0, 0.0)
+_UNKNOWN = Monthly(None, None)
+
+
+@dataclass(frozen=True)
+class CostLine:
+    noun: str
+    name: str
+    before: Monthly
+    after: Monthly
+    change: Monthly
+    unknown: tuple[str, ...] = ()
+    """Why a figure is missing."""
+    estimates: tuple[str, ...] = ()
+
+    @property
+    def changes(self) -> bool:
+        return any(amount is None or abs(amount) >= 0.005 for amount in (self.change.minimum, self.change.maximum))
+
+
+@dataclass(frozen=True)
+class Costs:
+    lines: list[CostLine]
+    before: Monthly
+    after: Monthly
+    change: Monthly
+    totals_shown: bool
+    """False where the preview leaves out unchanged resources, so that only `change` is known."""
+    basis: str
+
+
+def costs(preview: Preview) -> Costs:
+    lines: list[CostLine] = []
+    before: list[SeenPool] = []
+    after: list[SeenPool] = []
+    for step in (*preview.of_type(NODE_POOL), *preview.of_type(CLUSTER)):
+        old, new = (pools_of(step, preview, after=side) for side in (False, True))
+        before += old
+        after += new
+        if old or new:
+            lines.append(_pool_line(step, old, new))
+    lines.sort(key=lambda line: (line.noun, line.name))
+    for step in preview.of_type(CLUSTER):
+        fees = (fee_monthly() if _exists(step, side) else _NOTHING for side in (False, True))
+        lines.append(_line("Fee of cluster", step.name, *fees))
+        if any(_limits(step, side) for side in (False, True)):
+            lines.append(_auto_provisioning_line(step, preview, before, after))
+    lines += [_foreign_line(step, noun) for step in preview.steps if (noun := foreign_noun(step))]
+    unpriced = (each for each in preview.of_type(WARM_HOURS) if not pool_beside(each, preview))
+    lines += [_warm_line(step) for step in unpriced if step.action != "same"]
+    prices = (each for each in preview.of_type(STATED_PRICE) if not pool_beside(each, preview))
+    lines += [_price_line(step) for step in prices if _changes_the_price(step)]
+    # NAT is priced by the number of all nodes, which takes every pool to know.
+    if (gateways := preview.of_type(NAT)) and preview.shows_everything:
+        old_nat, new_nat = _nat(preview, before, after=False), _nat(preview, after, after=True)
+        lines.append(_line("NAT gateway", gateways[0].name, old_nat, new_nat))
+    shown = preview.shows_everything
+    return Costs(
+        lines=lines,
+        before=total(*(line.before for line in lines)) if shown else _UNKNOWN,
+        after=total(*(line.after for line in lines)) if shown else _UNKNOWN,
+        change=total(*(line.change for line in lines)),
+        totals_shown=shown,
+        basis=basis(),
+    )
+
+
+def _exists(step: Step, after: bool) -> bool:
+    return step.action != ("delete" if after else "create")
+
+
+def _line(noun: str, name: str, before: Monthly, after: Monthly) -> CostLine:
+    return CostLine(noun, name, before, after, _difference(before, after))
+
+
+def _pool_line(step: Step, old: list[SeenPool], new: list[SeenPool]) -> CostLine:
+    before, after = (total(*map(_monthly, pools)) for pools in (old, new))
+    prices = [_price(pool) for pool in (*old, *new)]
+    # An unknown price that stays as it is changes nothing.
+    unchanged = _billed(old) == _billed(new) and (step.action == "same" or all(map(_is_known, new)))
+    return CostLine(
+        noun="Pool" if step.type == NODE_POOL else "Pools within cluster",
+        name=pool_name(step),
+        before=before,
+        after=after,
+        change=_NOTHING if unchanged else _difference(before, after),
+        unknown=_each_once(reason for price in prices for reason in price.unknown),
+        estimates=_each_once(note for price in prices for note in price.estimates),
+    )
+
+
+def _warm_line(step: Step) -> CostLine:
+    idle_only = Monthly(None, 0.0)
+    return CostLine("Warm window", step.name, idle_only, idle_only, idle_only, ("the preview leaves out its pool",))
+
+
+def _changes_the_price(step: Step) -> bool:
+    old, new = (state.inputs.get("hourlyPrice") for state in (step.old, step.new))
+    return step.action in ("create", "delete") or old != new
+
+
+def _price_line(step: Step) -> CostLine:
+    return CostLine("Price of pool", step.name, _UNKNOWN, _UNKNOWN, _UNKNOWN, ("the preview leaves out its pool",))
+
+
+def _foreign_line(step: Step, noun: str) -> CostLine:
+    before, after = (_UNKNOWN if _exists(step, side) else _NOTHING for side in (False, True))
+    change = _NOTHING if step.action == "same" else _UNKNOWN
+    return CostLine(noun, step.name, before, after, change, unknown=("review cannot read its provider's fields",))
+
+
+def _limits(cluster: Step, after: bool) -> ClusterLimits | None:
+    inputs = (cluster.new if after else cluster.old).inputs
+    if not _exists(cluster, after):
+        return None
+    hidden = holds_opaque(value_at(inputs, ("clusterAutoscaling", "enabled")))
+    return ClusterLimits() if hidden else ClusterLimits.from_provider(readable(inputs))
+
+
+def _auto_provisioning_line(cluster: Step, preview: Preview, before: list[SeenPool], after: list[SeenPool]) -> CostLine:
+    """What the cluster's limits add to its pools' own maximums, or take from them."""
+    sides, prices = [], []
+    for is_after, seen in ((False, before), (True, after)):
+        limits = _limits(cluster, is_after)
+        if limits is None:
+            sides.append(_NOTHING)
+            continue
+        # The limits cover the cluster's own pools. With several clusters, or pools left out, they count in full.
+        pools = seen if preview.shows_everything and len(preview.of_type(CLUSTER)) == 1 else []
+        region = region_of(cluster_location(cluster, preview, after=is_after))
+        most = ceiling([pool.spec for pool in pools], limits, region)
+        alone = total(*(_monthly(replace(pool, warm=None)) for pool in pools))
+        prices.append(most.auto_provisioned)
+        if most.auto_provisioned.unknown or alone.minimum is None or alone.maximum is None:
+            sides.append(Monthly(0.0, None))
+        else:
+            sides.append(Monthly(0.0, most.with_pools - (alone.maximum - alone.minimum)))
+    unchanged = _limits(cluster, False) == _limits(cluster, True) and before == after
+    return CostLine(
+        noun="Auto-provisioning of cluster",
+        name=cluster.name,
+        before=sides[0],
+        after=sides[1],
+        change=_NOTHING if unchanged else _difference(*sides),
+        unknown=_each_once(reason for price in prices for reason in price.unknown),
+        estimates=_each_once(note for price in prices for note in price.estimates),
+    )
+
+
+def _billed(pools: list[SeenPool]) -> list[tuple[object, ...]]:
+    """The pools without what no price depends on."""
+    priced = [path for feature in FEATURES for path in feature.priced]
+    return [
+        (
+            pool.region,
+            _is_known(pool),
+            pool.spec.min_nodes,
+            pool.spec.max_nodes,
+            pool.warm,
+            pool.spec.hourly_price,
+            [field_at(pool.fields, path) for path in priced],
+        )
+        for pool in pools
+    ]
+
+
+def _is_known(pool: SeenPool) -> bool:
+    return pool.size_known and pool.hardware_known
+
+
+def _price(pool: SeenPool) -> NodePrice:
+    if not _is_known(pool):
+        return NodePrice(unknown=("the preview does not show its size or hardware",))
+    if pool.region is None:
+        return NodePrice(unknown=("the preview does not show its region",))
+    return node_price(pool.spec, pool.region)
+
+
+def _monthly(pool: SeenPool) -> Monthly:
+    return pool_monthly(pool.spec, _price(pool).monthly, pool.warm) if pool.size_known else _UNKNOWN
+
+
+def _nat(preview: Preview, pools: list[SeenPool], *, after: bool) -> Monthly:
+    if not any(_exists(gateway, after) for gateway in preview.of_type(NAT)):
+        return _NOTHING
+    if not all(pool.size_known for pool in pools):
+        return _UNKNOWN
+    specs, clusters = [pool.spec for pool in pools], preview.of_type(CLUSTER)
+    limits = _limits(clusters[0], after) if len(clusters) == 1 else None
+    most = most_of([*specs, AUTO_PROVISIONED] if limits else specs, limits, lambda _: 1)
+    return nat_monthly(sum(idle_nodes(pool.spec, pool.warm) for pool in pools), most)
+
+
+def _difference(before: Monthly, after: Monthly) -> Monthly:
+    def minus(new: float | None, old: float | None) -> float | None:
+        return None if new is None or old is None else new - old
+
+    return Monthly(minus(after.minimum, before.minimum), minus(after.maximum, before.maximum))
+
+
+def _each_once(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))

@@ -1,0 +1,115 @@
+"""The review of one preview, and its JSON form."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ...cost.totals import Monthly
+from .changes import Change, ChangeKind
+from .costs import Costs, costs
+from .masking import masked
+from .preview import read_preview
+from .rules import changes
+from .running_pods import RunningPods, is_about_running_pods
+from .shapes import check_shapes
+
+_MOST_MESSAGE_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Review:
+    stack: str | None
+    errors: list[str] = field(default_factory=list)
+    """Pulumi's own, where the preview failed. Nothing else is then reported."""
+    changes: list[Change] = field(default_factory=list)
+    costs: Costs | None = None
+    warnings: list[str] = field(default_factory=list)
+    running_pods: RunningPods | None = None
+
+    @property
+    def disruptive(self) -> bool:
+        return any(change.kind.disruptive for change in self.changes)
+
+    @property
+    def not_judged(self) -> int:
+        return sum(change.kind in (ChangeKind.MAY_DISRUPT, ChangeKind.NOT_JUDGED) for change in self.changes)
+
+
+def review_preview(text: str, source: str) -> Review:
+    """Reviews the output of `pulumi preview --json`. `source` names it in messages."""
+    preview = read_preview(text, source)
+    stack = preview.steps[0].stack if preview.steps else None
+    if preview.errors:
+        return Review(stack, errors=_messages(preview.errors))
+    check_shapes(preview, source)
+    found, running_pods = changes(preview)
+    warnings = _messages([each for each in preview.warnings if not (running_pods and is_about_running_pods(each))])
+    return Review(stack, changes=found, costs=costs(preview), warnings=warnings, running_pods=running_pods)
+
+
+def as_json(review: Review) -> dict[str, Any]:
+    priced = review.costs
+    unknown = Monthly(None, None)
+    totals = (priced.before, priced.after, priced.change) if priced else (unknown, unknown, unknown)
+    lines = priced.lines if priced else []
+    return {
+        "stack": review.stack,
+        "failed": bool(review.errors),
+        "errors": review.errors,
+        "disruptive": None if review.errors else review.disruptive,
+        "notJudged": review.not_judged,
+        "changes": [_change_json(change) for change in review.changes],
+        "runningPods": review.running_pods and _running_pods_json(review.running_pods),
+        **_amounts_json(*totals),
+        "costs": [
+            {
+                "item": line.noun,
+                "name": line.name,
+                **_amounts_json(line.before, line.after, line.change),
+                "unknown": line.unknown,
+                "estimates": line.estimates,
+            }
+            for line in lines
+        ],
+        "costBasis": priced.basis if priced else None,
+        "warnings": review.warnings,
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    return {
+        "kind": change.kind.value,
+        "disruptive": change.kind.disruptive,
+        "name": change.name,
+        "urn": change.urn,
+        "summary": f"{change.noun} {change.name} {change.consequence}",
+        "causes": [asdict(cause) for cause in change.causes],
+        "runningPods": change.running_pods,
+    }
+
+
+def _running_pods_json(pods: RunningPods) -> dict[str, Any]:
+    return {"checked": pods.is_checked, "summary": " ".join(pods.summaries), "pools": list(map(asdict, pods.pools))}
+
+
+def _amounts_json(before: Monthly, after: Monthly, change: Monthly) -> dict[str, Any]:
+    def cents(amount: float | None) -> float | None:
+        return None if amount is None else round(amount, 2) + 0.0  # Adding turns -0.0 into 0.0.
+
+    sides = {"before": before, "after": after, "change": change}
+    return {
+        "monthlyMin": {side: cents(monthly.minimum) for side, monthly in sides.items()},
+        "monthlyMax": {side: cents(monthly.maximum) for side, monthly in sides.items()},
+    }
+
+
+def _messages(diagnostics: list[str]) -> list[str]:
+    return list(dict.fromkeys(map(_message, diagnostics)))
+
+
+def _message(diagnostic: str) -> str:
+    text = masked(diagnostic.strip())
+    text = re.sub(r"^(error|warning): ", "", text)
+    half = _MOST_MESSAGE_CHARACTERS // 2
+    # A traceback ends with its cause, and a list of problems starts with it.
+    return text if len(text) <= _MOST_MESSAGE_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}"

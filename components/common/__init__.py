@@ -1,0 +1,1 @@
+"""Errors, wording helpers, and the reading and writing of files."""

@@ -1,0 +1,1 @@
+"""What nodes and a cluster cost, and the quota that they need."""

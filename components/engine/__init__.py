@@ -1,1 +1,0 @@
-"""What the components share in their dealings with the Pulumi engine."""

@@ -1,0 +1,1 @@
+"""What the components are built from: the project, the network, alerts, look-ups and Output helpers."""

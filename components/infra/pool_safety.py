@@ -1,0 +1,180 @@
+"""What keeps a change to a pool, or its deletion, from stranding pods."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import pulumi
+import pulumi_gcp as gcp
+
+from ..common.errors import ClusterError
+from ..gke.access import Access
+from ..gke.system_workloads import SYSTEM_NAMESPACES
+from ..kube.client import DEFAULT_PATIENCE_SECONDS, Client
+from ..kube.connections import ONE_LOOK, connect
+from ..kube.kubeconfig import gke_kubeconfig
+from ..kube.objects import Node
+from ..nodepool.cluster import ClusterFacts
+from ..nodepool.model import Pool
+from ..pinning.discovery import wanted_namespaces
+from ..pinning.running_pods import StrandsSystemPodError, Update, Verdict, confirm_pins_have_moved, try_update
+from ..plan.pool_inputs import PoolPlan
+from ..providers.pool_guard import PoolGuard
+from ..providers.pool_owner import PoolOwner
+from ..settings.models import SystemWorkloadsSettings
+from ..simulation.impact.message import NONE_AFFECTED, as_message, not_checked, released_with_pins
+from ..simulation.templates import template_node
+from .internals import resource_with_urn, sources_of, value_of
+from .interrupted import refuse_a_plain_rerun
+from .names import stack_name
+from .outputs import after, all_known_or_none, known_or_none, unknown, without_traceback
+from .own_pools import owner_of, unused_mark
+
+
+class Ownership(NamedTuple):
+    mark: pulumi.Output[str]  # For the component's pools. A preview always knows it.
+    cluster: pulumi.Output[ClusterFacts | None]  # With its owner. None while the cluster is yet to be made.
+
+
+def own_pools(
+    name: str,
+    fields: pulumi.Input[Mapping[str, Any] | None],
+    planned: Collection[str],
+    is_named_as_ours: Callable[[Pool], bool],
+    parent: pulumi.Resource,
+) -> Ownership:
+    """Declares the component's mark, and finds the pools that have it in the cluster that `fields` describe."""
+    facts = known_or_none(fields).apply(lambda found: ClusterFacts.from_provider(found) if found else None)
+    unused = facts.apply(lambda found: unused_mark(name, found.pools.values() if found else ()))
+    record = PoolOwner(name, unused, pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun())))
+    mark = all_known_or_none(record.id, unused).apply(lambda marks: str(marks[0] or marks[1]))
+
+    def with_owner(found: ClusterFacts | None, mark: str) -> ClusterFacts | None:
+        return found and replace(found, owner=owner_of(mark, found.pools.values(), planned, is_named_as_ours))
+
+    return Ownership(mark, pulumi.Output.all(facts, mark).apply(lambda both: with_owner(*both)))
+
+
+@dataclass(frozen=True)
+class PoolSafety:
+    access: pulumi.Output[Access]
+    workloads: SystemWorkloadsSettings | None = None  # None for a pool on its own, which may have pins or not.
+
+    def connection(self) -> dict[str, Any]:
+        """The inputs with which a dynamic resource reaches the cluster, and marks what it makes there."""
+        return {**self.way_in(), "stack": stack_name()}
+
+    def way_in(self) -> dict[str, Any]:
+        return {
+            "cluster": self.access.apply(lambda known: known.id),
+            "kubeconfig": self.access.apply(kubeconfig_of),
+            "timeoutSeconds": self._timeout,
+        }
+
+    def check(self, update: pulumi.Output[Update | None], component: pulumi.Resource) -> pulumi.Output[Verdict]:
+        """Says what the update does to running pods, and ends the program if it would strand a system pod."""
+
+        async def run(access: Access | None, known: Update | None) -> Verdict:
+            if access is None or known is None:
+                return Verdict()
+            preview, verdict = pulumi.runtime.is_dry_run(), Verdict()
+            try:
+                if known.may_affect_pods or known.may_change_defaults:
+                    verdict = await asyncio.to_thread(lambda: try_update(self._client(access, preview), known))
+            except ClusterError as error:
+                if self._needs_answer or isinstance(error, StrandsSystemPodError):
+                    raise pulumi.RunError(str(error)) from None
+                pulumi.log.warn(not_checked(str(error)), component)
+            else:
+                _report(verdict, component, preview=preview)
+            return verdict
+
+        return all_known_or_none(self.access, update).apply(lambda both: run(*both))
+
+    def confirm(self, update: pulumi.Output[Update | None]) -> pulumi.Output[None]:
+        """Ends the program unless the pins have left the pools that waited for them."""
+
+        async def run(access: Access, known: Update) -> None:
+            if not pulumi.runtime.is_dry_run():
+                with without_traceback():
+                    await asyncio.to_thread(lambda: confirm_pins_have_moved(self._client(access, False), known))
+
+        return pulumi.Output.all(self.access, update).apply(lambda both: run(*both))
+
+    def guard(
+        self,
+        name: str,
+        pool: gcp.container.NodePool,
+        parent: pulumi.Resource,
+        deleted_with: pulumi.Resource | None,
+        *,
+        is_system_pool: bool,
+    ) -> PoolGuard:
+        return PoolGuard(
+            name,
+            {
+                "pool": pool.name,
+                **self.way_in(),
+                "namespaces": sorted({*SYSTEM_NAMESPACES, *(self.workloads.namespaces if self.workloads else ())}),
+                "needsAnswer": self._needs_answer if self.workloads else None,
+                "isWorkloadPool": not is_system_pool or None,
+            },
+            pulumi.ResourceOptions(parent=parent, deleted_with=deleted_with),
+        )
+
+    @property
+    def _timeout(self) -> float:
+        return (self.workloads or SystemWorkloadsSettings()).timeout_minutes * 60
+
+    @property
+    def _needs_answer(self) -> bool:
+        """With pins and PDBs off, or for a pool on its own, the cluster need not let us in."""
+        return bool(self.workloads and wanted_namespaces(self.workloads))
+
+    def _client(self, access: Access, preview: bool) -> Client:
+        if not self._needs_answer:
+            connect(kubeconfig_of(access), ONE_LOOK).get("/version")
+        is_brief = preview or not self._needs_answer
+        return connect(
+            kubeconfig_of(access), min(self._timeout, DEFAULT_PATIENCE_SECONDS) if is_brief else self._timeout
+        )
+
+
+def _report(verdict: Verdict, component: pulumi.Resource, *, preview: bool) -> None:
+    impact = verdict.impact
+    if impact and any(pool.findings or pool.is_unsized for pool in impact.pools):
+        pulumi.log.warn(as_message(impact), component)
+    elif preview:
+        pulumi.log.info(as_message(impact) if impact else NONE_AFFECTED, component)
+    for pool in verdict.pinned_pools_released:
+        pulumi.log.warn(released_with_pins(pool), component)
+
+
+def access_to(cluster: pulumi.Output[dict[str, Any]]) -> pulumi.Output[Access]:
+    """How to reach the cluster. Unknown until it has an endpoint."""
+    return cluster.apply(lambda fields: Access.from_provider(fields) if fields.get("endpoint") else unknown())
+
+
+def kubeconfig_of(access: Access) -> str:
+    return gke_kubeconfig(access.context, access.host, access.ca_certificate)
+
+
+def planned_nodes(plan: PoolPlan) -> list[Node]:
+    """A node of the pool for each zone. There are none for a machine type whose size we do not know."""
+    return [node for zone in plan.spec.zones if (node := template_node(plan.spec, zone))]
+
+
+def deletable_cluster_behind(reference: pulumi.Input[str]) -> pulumi.Resource:
+    """For deleted_with: the cluster resource that this name or id comes from, if the program can delete it.
+
+    One from `Cluster.get` leaves the stack without being deleted, and always reads as protected.
+    """
+
+    async def find() -> str:
+        for source in await sources_of(reference):
+            if isinstance(source, gcp.container.Cluster) and await value_of(source.deletion_protection) is False:
+                return await value_of(source.urn) or ""
+        return ""
+
+    return resource_with_urn(find())  # An Output tells where it came from only later.

@@ -1,0 +1,31 @@
+"""kubectl commands that we suggest."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from ..common.text import plain
+
+_TEMPLATES = {
+    **dict.fromkeys(("deployment", "deploy", "statefulset", "sts", "daemonset", "ds"), "spec.template.spec"),
+    **dict.fromkeys(("cronjob", "cj"), "spec.jobTemplate.spec.template.spec"),
+}
+
+
+def patch_command(workload: str, pod_spec: Mapping[str, Any], namespace: str | None = None) -> str | None:
+    """The kubectl command that merges these fields into the pod spec of KIND/NAME. None if its kind takes no patch."""
+    kind, _, name = workload.partition("/")
+    path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
+    if not (path and name):
+        return None
+    patch = json.dumps(under_keys(path, pod_spec), separators=(",", ":"))
+    where = ["-n", plain(namespace)] if namespace else []
+    return shlex.join(["kubectl", *where, "patch", plain(workload), "--type=merge", "-p", patch])
+
+
+def under_keys(path: str, value: Any) -> Any:
+    """The value nested under dotted keys."""
+    for key in reversed([key for key in path.split(".") if key]):
+        value = {key: value}
+    return value

@@ -1,0 +1,162 @@
+"""Looks at a live cluster and decides its pins and PDBs. It only reads."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ..common.errors import ClusterError
+from ..gke.system_workloads import SYSTEM_NAMESPACE, Addons, SystemWorkload, system_workloads
+from ..kube import reads
+from ..kube.client import Client
+from ..kube.objects import Namespace, Node, PodDisruptionBudget, Workload
+from ..kube.waiting import polls
+from ..settings.models import SystemWorkloadsSettings
+from .annotation import is_healthy
+from .claims import Holder, holders_without_a_claim, read_holders
+from .pdbs import PlannedPdb, choose_pdbs
+from .pins import PinChoice, PlannedPin, choose_pins, class_in_the_way, is_excluded
+from .room import lack_of_room
+from .settling import dns_is_ready, has_settled, is_new_cluster
+
+
+@dataclass(frozen=True)
+class ClusterSnapshot:
+    """What is known of a cluster before it is settled who holds its pins."""
+
+    client: Client
+    workloads: list[Workload]
+    namespaces: dict[str, Namespace]
+    holders: dict[str, Holder]
+
+    @property
+    def identity(self) -> str:
+        return self.namespaces[SYSTEM_NAMESPACE].metadata.uid
+
+
+@dataclass(frozen=True)
+class SystemPoolFacts:
+    selector: Mapping[str, str]  # Empty while a preview does not know it.
+    max_nodes: int | None = None
+    nodes_to_come: Sequence[Node] = ()  # In a preview, those of a pool that is yet to be made.
+
+
+@dataclass
+class Discovery:
+    cluster: str | None = None  # Its identity, once it exists.
+    namespaces: list[str] = field(default_factory=list)  # Those that are ours to change.
+    pinned_namespaces: list[str] = field(default_factory=list)
+    pins: list[PlannedPin] = field(default_factory=list)
+    budgets: list[PlannedPdb] = field(default_factory=list)
+    live_pdbs: list[PodDisruptionBudget] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    refusal: str | None = None
+
+
+def wanted_namespaces(settings: SystemWorkloadsSettings) -> list[str]:
+    """Those in which the settings ask for a pin or a PDB."""
+    return sorted(
+        {each for each in settings.namespaces if settings.pin or (settings.budget and each == SYSTEM_NAMESPACE)}
+    )
+
+
+def expect(settings: SystemWorkloadsSettings, addons: Addons) -> Discovery:
+    """The pins and PDBs to show in the preview of a cluster that does not exist yet."""
+    expected = _expected(settings, addons)
+    budgeted = [each for each in expected if each.namespace == SYSTEM_NAMESPACE and settings.budget]
+    return Discovery(
+        namespaces=wanted_namespaces(settings),
+        pinned_namespaces=wanted_namespaces(settings) if settings.pin else [],
+        pins=[PlannedPin(each.kind, each.namespace, each.name) for each in expected if settings.pin],
+        budgets=[PlannedPdb(each.name, None) for each in budgeted],
+    )
+
+
+def settle(client: Client, settings: SystemWorkloadsSettings, addons: Addons) -> list[Workload]:
+    """The workloads, once they have stopped appearing and starting."""
+    timeout = settings.timeout_minutes * 60
+    namespaces = [SYSTEM_NAMESPACE, *settings.namespaces]
+    seen, changed_at = None, 0.0
+    for waited in polls(timeout):
+        workloads = reads.read_workloads(client, namespaces)
+        if (state := {(each.key, is_healthy(each)) for each in workloads}) != seen:
+            seen, changed_at = state, waited
+        now = datetime.now(UTC)
+        if has_settled(workloads, _expected(settings, addons), waited - changed_at, now):
+            break
+    if is_new_cluster(workloads, now) and not dns_is_ready(workloads):
+        raise ClusterError(
+            f"kube-dns had no Ready pod after {timeout:.0f} s, so nothing was pinned. See why with "
+            "`kubectl -n kube-system get events`, then run `pulumi up` again."
+        )
+    return workloads
+
+
+def look(client: Client, settings: SystemWorkloadsSettings, workloads: list[Workload], stack: str) -> ClusterSnapshot:
+    holders = read_holders(client)
+    if SYSTEM_NAMESPACE in settings.namespaces and SYSTEM_NAMESPACE not in holders:
+        holders = holders_without_a_claim(reads.read_pdbs(client), stack) | holders
+    return ClusterSnapshot(client, workloads, reads.read_namespaces(client, settings.namespaces), holders)
+
+
+def discover(
+    sight: ClusterSnapshot,
+    settings: SystemWorkloadsSettings,
+    pool: SystemPoolFacts,
+    is_ours: Callable[[PodDisruptionBudget], bool],
+) -> Discovery:
+    """Chooses a live cluster's pins and PDBs. `settings` name only the namespaces that no one else holds."""
+    found = Discovery(sight.identity, wanted_namespaces(settings))
+    if settings.pin and found.namespaces:
+        _discover_pins(found, sight, settings, pool)
+    if settings.budget and SYSTEM_NAMESPACE in found.namespaces:
+        namespace = reads.read_pdbs_and_pods(sight.client)
+        in_kube_system = [each for each in sight.workloads if each.metadata.namespace == SYSTEM_NAMESPACE]
+        budgets = choose_pdbs(
+            in_kube_system, lambda each: is_wanted(settings, SYSTEM_NAMESPACE, each.name), namespace, is_ours
+        )
+        found.budgets, found.live_pdbs = budgets.budgets, namespace.all(PodDisruptionBudget)
+        found.warnings += budgets.warnings
+    return found
+
+
+def plan_pins(
+    sight: ClusterSnapshot,
+    settings: SystemWorkloadsSettings,
+    namespaces: Sequence[str],
+    nodes: Sequence[Node],
+    selector: Mapping[str, str],
+) -> tuple[list[str], PinChoice]:
+    """Those of these namespaces in which pins can work, and their pins. `nodes` are the system pool's."""
+    obstacles = {
+        name: class_in_the_way(sight.namespaces[name], nodes) for name in namespaces if name in sight.namespaces
+    }
+    usable = [name for name in namespaces if not obstacles.get(name)]
+    wanted = [
+        each
+        for each in sight.workloads
+        if each.metadata.namespace in usable and is_wanted(settings, each.metadata.namespace, each.name)
+    ]
+    choice = choose_pins(wanted, nodes, selector)
+    choice.warnings[:0] = filter(None, obstacles.values())
+    return usable, choice
+
+
+def _discover_pins(
+    found: Discovery, sight: ClusterSnapshot, settings: SystemWorkloadsSettings, pool: SystemPoolFacts
+) -> None:
+    live = reads.read_nodes(sight.client, pool.selector) if pool.selector else []
+    nodes = live or pool.nodes_to_come
+    found.pinned_namespaces, pins = plan_pins(sight, settings, found.namespaces, nodes, pool.selector)
+    found.pins, found.refusal = pins.pins, pins.refusal
+    found.warnings += pins.warnings
+    if pins.moves_pods and live and not pins.refusal:
+        on_the_pool = reads.read_pool(sight.client, live)
+        found.refusal = lack_of_room(pins.on_the_pool, on_the_pool, pool.selector, pool.max_nodes)
+
+
+def is_wanted(settings: SystemWorkloadsSettings, namespace: str, name: str) -> bool:
+    return namespace in settings.namespaces and not is_excluded(namespace, name, settings.exclude)
+
+
+def _expected(settings: SystemWorkloadsSettings, addons: Addons) -> list[SystemWorkload]:
+    return [each for each in system_workloads(addons) if is_wanted(settings, each.namespace, each.name)]

@@ -1,0 +1,117 @@
+"""Whether system workloads can run on the system pool: each on an empty node, and all together."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle, islice
+
+from msgspec.structs import replace
+
+from ..common.text import counted
+from ..gke.labels import HOSTNAME_LABEL
+from ..kube.objects import Deployment, Node, Pod, Workload
+from ..kube.quantities import CPU, MEMORY, describe
+from ..kube.snapshot import Snapshot
+from ..simulation.drain import is_expendable
+from ..simulation.limits import groups_from_status, zone_of
+from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
+from ..simulation.scheduler import Packing, Scheduler
+from ..simulation.templates import node_like, unbound
+from .annotation import own_keys
+
+_MOST_NODES_SIMULATED = 200
+
+
+def fresh_node(node: Node, index: int) -> Node:
+    sibling = node_like(node, zone_of(node))
+    name = f"{sibling.name}-{index}"
+    labels = {**sibling.metadata.labels, HOSTNAME_LABEL: name}
+    return replace(sibling, metadata=replace(sibling.metadata, name=name, labels=labels))
+
+
+def pinned_pod(workload: Workload, selector: Mapping[str, str]) -> Pod:
+    pod = workload.new_pod(workload.name)
+    return replace(pod, spec=replace(pod.spec, node_selector={**selector, **own_keys(workload)}))
+
+
+def misfits_on(workload: Workload, nodes: Sequence[Node], selector: Mapping[str, str]) -> list[Misfit]:
+    """What keeps it off even an empty system node, room aside."""
+    scheduler, pod = Scheduler(nodes), pinned_pod(workload, selector)
+    by_node = [
+        [misfit for misfit in scheduler.why_not(pod, node.name) if misfit.rule in (*SELECTOR_RULES, Rule.TAINT)]
+        for node in nodes
+    ]
+    return min(by_node, key=len, default=[])
+
+
+def taints_in(misfits: Iterable[Misfit]) -> str:
+    return ", ".join(misfit.subject for misfit in misfits if misfit.rule is Rule.TAINT)
+
+
+def lack_of_room(
+    workloads: Sequence[Workload], pool: Snapshot, selector: Mapping[str, str], max_nodes: int | None
+) -> str | None:
+    """Why the workloads could not all run on the pool at its maximum, and roll there. None if they can."""
+    most = max_nodes or maximum_from_status(pool)
+    usable = [node for node in pool.nodes if not node.spec.unschedulable]
+    staying = [pod for pod in pool.pods if not is_expendable(pod) and not _belongs(pod, workloads)]
+    scheduler = Scheduler([_once_started(node) for node in usable], staying)
+    for index, node in enumerate(islice(cycle(pool.nodes), max(0, min(most, _MOST_NODES_SIMULATED) - len(pool.nodes)))):
+        added = fresh_node(node, index)
+        scheduler.add_node(added)
+        for pod in pool.pods:
+            if pod.spec.node_name == node.name and (pod.is_daemon or pod.is_static):
+                scheduler.add_pod(unbound(pod), added.name)
+    pods = [pinned_pod(workload, selector) for workload in workloads for _ in range(_replicas(workload))]
+    for surging in (None, *filter(_starts_new_pod_first, workloads)):
+        packing = scheduler.place([*pods, pinned_pod(surging, selector)] if surging else pods)
+        if not packing.fits:
+            return _too_small(packing, surging, max(most, len(pool.nodes)))
+    return None
+
+
+def _once_started(node: Node) -> Node:
+    """The node without the taints that will pass, such as those of one that is still starting."""
+    return replace(node, spec=node_like(node, zone_of(node)).spec)
+
+
+def _belongs(pod: Pod, workloads: Iterable[Workload]) -> bool:
+    return not pod.is_daemon and any(
+        workload.metadata.namespace == pod.metadata.namespace
+        and workload.spec.selector
+        and workload.spec.selector.matches(pod.metadata.labels)
+        for workload in workloads
+    )
+
+
+def _replicas(workload: Workload) -> int:
+    # The second node that its rollout needs gives calico-typha a second replica.
+    is_lone_typha = workload.name == "calico-typha" and workload.spec.replicas == 1
+    return 2 if is_lone_typha else workload.spec.replicas
+
+
+def _starts_new_pod_first(workload: Workload) -> bool:
+    if not isinstance(workload, Deployment) or not workload.spec.replicas:
+        return False
+    allowed = workload.spec.strategy.rolling_update.max_unavailable
+    if isinstance(allowed, int):
+        return allowed == 0
+    return _replicas(workload) * int((allowed or "25%").rstrip("%")) < 100  # Kubernetes rounds down.
+
+
+def maximum_from_status(pool: Snapshot) -> int:
+    """The most nodes that the pool can have. With no status to go by, only those that are there count."""
+    groups = [group for group in groups_from_status(pool) or () if group.nodes]
+    # With total limits each zone reports all the headroom, so only one zone's is sure.
+    return len(pool.nodes) + max((group.max_nodes - group.size for group in groups), default=0)
+
+
+def _too_small(packing: Packing, surging: Workload | None, nodes: int) -> str:
+    first = packing.unplaced[0]
+    reasons = "; ".join(map(str, first.misfits)) or "no node is open to it"
+    short = [describe(resource, packing.short[resource]) for resource in (CPU, MEMORY) if resource in packing.short]
+    during = f" while {surging.name} rolls, which takes one more pod" if surging else ""
+    return (
+        f"The system pool is too small, even at its maximum of {counted(nodes, 'node')}: {first.pod.key} would "
+        f"stay Pending{during} ({reasons})."
+        + (f" In all it is {' and '.join(short)} short." if short else "")
+        + f" Raise the pool's maximum, use larger nodes, or add {first.pod.name} to systemWorkloads.exclude."
+    )

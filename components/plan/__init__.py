@@ -1,0 +1,1 @@
+"""Settings and facts in; refusals and the provider's inputs out. Nothing here calls a cluster."""

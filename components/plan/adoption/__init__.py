@@ -1,0 +1,1 @@
+"""Plans a pool that the user already has."""

@@ -1,0 +1,184 @@
+"""Plans a pool that the user already has: what to send so that only their edits change it, and what to refuse.
+
+Pulumi applies any difference after an import, so we work the differences out first. The settings are compared with
+those that `gke-zero import` would write today. Where the two agree, the live pool's own value is sent.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...common.text import counted, did_you_mean
+from ...gke.hardware import comes_with_local_ssds
+from ...gke.labels import ADOPTED_BY_LABEL, MADE_BY_LABEL, POOL_LABEL
+from ...gke.provider_fields import field_at, nested
+from ...gke.replacement import Effect, effect
+from ...nodepool import leaves
+from ...nodepool.cluster import ClusterFacts
+from ...nodepool.credentials import may_hold_a_credential
+from ...nodepool.features.machine import MACHINE_TYPE
+from ...nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, Leaves, are_alike, is_within, leaves_of
+from ...nodepool.model import Pool
+from ...nodepool.ownership import setting_for
+from ...nodepool.provider import from_provider
+from ...nodepool.reported import incomplete_blocks, without_gkes_choices
+from ...settings.models import AnyPool
+from ...settings.problems import KeyPath, Problem
+from ..overrides import without_outputs
+from ..pool_inputs import PoolPlan, Takeover
+from .settings import declared_fields, settings_for
+
+_SAFE_WAY = "To change it, add a new pool, move the work there, and then drop this one."
+_SIZE_SETTINGS = ("fixedNodes", "minNodes", "maxNodes")
+
+
+def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> PoolPlan:
+    """Plans a pool to take over. Until the cluster has been looked up, the plan holds only what the settings say."""
+    gke_name = str(settings.adopt)
+    live = cluster.live_pools.get(gke_name)
+    if live is None:
+        fields = declared_fields(settings, None)
+        fields[LABELS] = {**fields.get(LABELS, {}), POOL_LABEL: name}
+        inputs = nested(fields)
+        place = {"name": gke_name, "nodeLocations": list(cluster.zones)}
+        return PoolPlan(_as_pool(place | inputs, settings), inputs, takeover=Takeover(gke_name))
+
+    today, current = cluster.pools[gke_name], without_gkes_choices(leaves_of(live))
+    as_written, as_it_is = settings_for(live)
+    baseline, declared = declared_fields(as_it_is, today), declared_fields(settings, today)
+    for path in (LABELS, RESOURCE_LABELS):  # With those that no setting can say.
+        unsaid = {key: value for key, value in current.get(path, {}).items() if key not in baseline.get(path, {})}
+        declared[path], baseline[path] = unsaid | declared.get(path, {}), current.get(path, {})
+    declared[LABELS][POOL_LABEL] = name
+    changes = dict(_changes(baseline, declared, current))
+
+    pool = _as_pool(nested(_after(current, changes)), settings)
+    sent = _after({path: value for path, value in current.items() if _is_sent(path, value, declared)}, changes)
+    sent[TAINTS] = declared.get(TAINTS)
+    own_labels = {key: value for key, value in declared[RESOURCE_LABELS].items() if not key.startswith("goog-gke")}
+    sent[RESOURCE_LABELS] = own_labels or None
+    takeover = Takeover(
+        gke_name,
+        today,
+        keeps_taints=TAINTS not in changes,
+        ignored=incomplete_blocks(leaves_of(live) | declared),
+        refusals=tuple(dict.fromkeys(_first_refusals(today, changes, baseline, as_written))),
+        problems=tuple(dict.fromkeys(_replacements(gke_name, changes, current, as_written))),
+        warnings=tuple(_warnings(settings, today)),
+    )
+    return PoolPlan(pool, nested({path: value for path, value in sent.items() if value is not None}), takeover=takeover)
+
+
+def adoption_problems(settings: AnyPool, cluster: ClusterFacts) -> Iterator[Problem]:
+    """Whether the pool is there to be adopted. Paths are from the pool down."""
+    name = settings.adopt
+    if name is None:
+        if settings.fixed_nodes is not None:
+            yield Problem(("fixedNodes",), "is only for a pool that you adopt. Give a new pool maxNodes.")
+    elif cluster.pools and name not in cluster.pools:
+        fix = did_you_mean(name, cluster.pools) or f" It has: {', '.join(cluster.pools)}."
+        yield Problem(("adopt",), f"the cluster has no pool {name}.{fix}")
+    elif cluster.owner and (mark := cluster.pools[name].labels.get(ADOPTED_BY_LABEL)) and mark != cluster.owner.mark:
+        yield Problem(
+            ("adopt",),
+            f"{name} has the label {ADOPTED_BY_LABEL}={mark}, so another stack or component has adopted it, and a pool "
+            "has one owner. Remove it from that one first. If that stack is gone, take the label off the pool with "
+            "`gcloud container node-pools update --node-labels`.",
+        )
+
+
+def namesake_warnings(name: str, cluster: ClusterFacts) -> Iterator[Problem]:
+    """Warns of a new pool that is named like one which the cluster has."""
+    if not any(each.is_made_by_us and each.name == name for each in cluster.pools.values()):
+        for theirs in (each.gke_name for each in cluster.pools.values() if name in (each.gke_name, each.name)):
+            yield Problem(
+                (),
+                f"the cluster already has a pool {theirs}, and this makes a second one beside it. To take that one "
+                f"over, add adopt: {theirs}. `gke-zero import` writes its settings.",
+            )
+
+
+def _changes(baseline: Leaves, declared: Leaves, current: Leaves) -> Iterator[tuple[str, Any]]:
+    """The fields that the user means to change. None drops one."""
+    for path in {**baseline, **declared}:
+        value = declared.get(path)
+        is_kept = value is None and is_within(path, (*leaves.LEFT_TO_GKE, *leaves.SENT_AS_THEY_ARE))
+        is_as_imported = value == baseline.get(path) or (value and are_alike(path, value, baseline.get(path)))
+        if not (is_kept or is_as_imported or (path != TAINTS and are_alike(path, value, current.get(path)))):
+            yield path, value
+
+
+def _is_sent(path: str, value: Any, declared: Leaves) -> bool:
+    return path in declared or not is_within(path, leaves.LEFT_TO_GKE) or may_hold_a_credential(path, value)
+
+
+def _after(fields: Leaves, changes: Mapping[str, Any]) -> Leaves:
+    """The fields with the changes made. An empty block gives way to what is put in it."""
+    kept = {path: value for path, value in fields.items() if not any(is_within(each, [path]) for each in changes)}
+    if all(value is None for path, value in changes.items() if path.startswith("autoscaling.")) and any(
+        path.endswith(("maxNodeCount", "MaxNodeCount")) for path in changes
+    ):
+        kept.pop("autoscaling.locationPolicy", None)  # Autoscaling is turned off.
+    return kept | {path: value for path, value in changes.items() if value is not None}
+
+
+def _as_pool(fields: Mapping[str, Any], settings: AnyPool) -> Pool:
+    pool = from_provider(without_outputs(fields))
+    size = settings.fixed_nodes
+    return pool if size is None else replace(pool, min_nodes=size, max_nodes=size)
+
+
+def _first_refusals(today: Pool, changes: Leaves, baseline: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
+    """The changes that bar a first take-over, which may only add labels and taints."""
+    name = today.gke_name
+    if today.is_made_by_us:
+        yield Problem(
+            ("adopt",),
+            f"gke-zero made {name}, and the stack that did may delete it. If that stack is gone, take the labels "
+            f"{POOL_LABEL} and {MADE_BY_LABEL} off the pool with `gcloud container node-pools update --node-labels`.",
+        )
+    for path, value in changes.items():
+        had = baseline.get(path) or ()
+        if path == LABELS and all(value.get(key) == had[key] for key in had if key != POOL_LABEL):
+            continue
+        if path == TAINTS and all(taint in (value or ()) for taint in had):
+            continue
+        where, fix = _how_to_write(path, as_written, baseline.get(path))
+        harm = "drop what it has" if value is None or path in (LABELS, TAINTS) else "change it"
+        harm = "recreate every node" if effect("pool", path) is not Effect.IN_PLACE else harm
+        yield Problem(where, f"{name} differs here, so taking it over would {harm}. {fix}, and edit it after `up`.")
+
+
+def _replacements(name: str, changes: Leaves, current: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
+    # Another machine type brings other built-in SSDs, which only a new pool can have.
+    types = (changes.get(MACHINE_TYPE), current.get(MACHINE_TYPE))
+    swaps_ssds = MACHINE_TYPE in changes and any(comes_with_local_ssds(str(each)) for each in types)
+    for path in changes:
+        if effect("pool", path) is Effect.REPLACE or (path == MACHINE_TYPE and swaps_ssds):
+            where, fix = _how_to_write(path, as_written, current.get(path))
+            message = f"{name} differs here, and only a replacement could change that. {fix} to keep it as it is."
+            yield Problem(where, f"{message} {_SAFE_WAY}")
+
+
+def _how_to_write(path: str, as_written: Mapping[str, Any], live_value: Any) -> tuple[KeyPath, str]:
+    """The setting behind a field, and what it would hold for the pool as it is."""
+    setting = setting_for("pool", path)
+    if setting in _SIZE_SETTINGS:
+        size = ", ".join(f"{key}: {as_written[key]}" for key in _SIZE_SETTINGS if key in as_written)
+        return ("maxNodes",), f"Write {size} as its only limits"
+    if setting is None or field_at(as_written, f"overrides.{path}") is not None:
+        where, value = f"overrides.{path}", None if may_hold_a_credential(path, live_value) else live_value
+    else:
+        where, value = setting, field_at(as_written, setting)
+    keys = tuple(where.split("."))
+    return keys, "Remove it" if value is None else f"Write {keys[-1]}: {json.dumps(value, ensure_ascii=False)}"
+
+
+def _warnings(settings: AnyPool, today: Pool) -> Iterator[Problem]:
+    if not today.autoscales and settings.fixed_nodes not in (None, today.max_nodes):
+        yield Problem(
+            ("fixedNodes",),
+            f"{today.gke_name} has {counted(today.max_nodes, 'node')}. This setting only prices it, so resize it with "
+            "`gcloud container clusters resize`, or give it maxNodes in place of this.",
+        )

@@ -1,0 +1,154 @@
+"""What GKE would reject in a cluster, and settings that do not go together."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from itertools import combinations
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from ..common.text import did_you_mean
+from ..gke.labels import SYSTEM_POOL, region_of
+from ..gke.prices import regions
+from ..gke.provider_fields import field_at
+from ..nodepool.cluster import ClusterFacts
+from ..nodepool.limits import ClusterLimits, most_of
+from ..nodepool.rules import zone_problems
+from ..settings.models import AnyPool, ClusterSettings, NetworkSettings
+from ..settings.problems import KeyPath, Problem, under
+from .overrides import checked_overrides, said_twice
+from .pool_inputs import PoolPlan
+
+_OF_A_NEW_CLUSTER = (
+    "name",
+    "release_channel",
+    "version",
+    "network_policy",
+    "network",
+    "authorized_networks",
+    "maintenance",
+    "resource_labels",
+    "auto_provisioning",
+    "limits",
+    "overrides",
+)
+_OF_A_GIVEN_VPC = ("subnetwork", "project", "pod_range", "service_range")
+_OF_OUR_VPC = ("node_cidr", "pod_cidr", "service_cidr")
+_ADDRESSES_THAT_GOOGLE_KEEPS = 4
+_MOST_POOLS_ADVISED = 200
+_MOST_AUTOSCALED_NODES = 15_000
+
+
+@dataclass(frozen=True)
+class Subnet:
+    """A subnetwork that the user gave, as Google describes it."""
+
+    node_cidr: str
+    ranges: Mapping[str, str]
+    private_google_access: bool
+
+
+def cluster_problems(settings: ClusterSettings) -> Iterator[Problem]:
+    yield from zone_problems(settings.zones, settings.location)
+    if SYSTEM_POOL in settings.pools:
+        yield Problem(("pools", SYSTEM_POOL), "this is the system pool's name. Rename it, or use systemPool.")
+    if settings.existing:
+        yield from _beside_existing(settings)
+        return
+    pools: dict[KeyPath, AnyPool] = {("pools", name): pool for name, pool in settings.pools.items()}
+    pools["systemPool",] = settings.system_pool
+    for path in (path for path, pool in pools.items() if pool.adopt):
+        yield Problem((*path, "adopt"), "a new cluster has no pool to take over. Add existing, or remove this.")
+    overrides, wrong = checked_overrides("cluster", settings.overrides)
+    yield from (*wrong, *said_twice("cluster", settings, overrides))
+    yield from under(("network",), _network_problems(settings.network))
+
+
+def cluster_warnings(settings: ClusterSettings, inputs: Mapping[str, Any], most_nodes: int) -> Iterator[Problem]:
+    region = region_of(settings.location)
+    if region not in regions():
+        yield Problem(("location",), f"{region} is not in our table of regions.{did_you_mean(region, regions())}")
+    if len(settings.pools) > _MOST_POOLS_ADVISED:
+        yield Problem(("pools",), f"Google advises under {_MOST_POOLS_ADVISED} pools: autoscaling slows past that.")
+    if most_nodes > _MOST_AUTOSCALED_NODES:
+        yield Problem(("pools",), f"{most_nodes:,} nodes in all is past the autoscaler's {_MOST_AUTOSCALED_NODES:,}.")
+    if any(IPv4Network(cidr).prefixlen == 0 for cidr in settings.authorized_networks):
+        yield Problem(("authorizedNetworks",), "0.0.0.0/0 opens the IP endpoint to everyone. Remove it.")
+    ip_endpoint_on = field_at(inputs, "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled") is True
+    if ip_endpoint_on and "masterAuthorizedNetworksConfig" not in inputs:
+        yield Problem(("overrides",), "the IP endpoint is open to everyone. Limit it with authorizedNetworks.")
+
+
+def existing_problems(cluster: ClusterFacts) -> Iterator[Problem]:
+    if cluster.autopilot:
+        yield Problem(
+            ("cluster",),
+            "this is an Autopilot cluster. Google manages its nodes and denies changes to kube-system, and "
+            "it bills for pods, not for idle nodes. Use gke-zero with a Standard cluster.",
+        )
+
+
+def range_problems(
+    network: NetworkSettings, subnet: Subnet | None, pools: list[PoolPlan], limits: ClusterLimits | None
+) -> Iterator[Problem]:
+    """Whether the ranges hold every pool at its maximum, as far as the limits allow. Paths are from `network` down."""
+    node_cidr: object = network.node_cidr
+    pod_cidr: object = network.pod_cidr
+    node_key, pod_key = "nodeCidr", "podCidr"
+    if network.name is not None:
+        if subnet is None:
+            return
+        node_key, pod_key = "subnetwork", "podRange"
+        for key, name in (("podRange", network.pod_range), ("serviceRange", network.service_range)):
+            if isinstance(name, str) and name not in subnet.ranges:
+                has = ", ".join(subnet.ranges) or "none"
+                yield Problem((key,), f"the subnetwork has no secondary range {name}. It has: {has}.")
+        node_cidr = subnet.node_cidr
+        pod_cidr = subnet.ranges.get(network.pod_range) if isinstance(network.pod_range, str) else None
+    specs = [pool.spec for pool in pools]
+    own_ranges = {pool.spec.name: pool.inputs.get("networkConfig", {}).keys() for pool in pools}
+    nodes = most_of(specs, limits, lambda pool: "subnetwork" not in own_ranges[pool.name])
+    # A node takes the smallest block that holds twice its pod limit.
+    pod_addresses = most_of(
+        specs,
+        limits,
+        lambda pool: (
+            0
+            if {"podRange", "createPodRange"} & own_ranges[pool.name]
+            else 1 << (2 * min(pool.max_pods, 1024) - 1).bit_length()
+        ),
+    )
+    needs = ((node_key, node_cidr, nodes + _ADDRESSES_THAT_GOOGLE_KEEPS), (pod_key, pod_cidr, pod_addresses))
+    for key, cidr, needed in needs:
+        if cidr is not None and (has_addresses := IPv4Network(cidr).num_addresses) < needed:
+            yield Problem(
+                (key,),
+                f"{cidr} has {has_addresses:,} addresses, and {nodes:,} nodes at full size need {needed:,}. "
+                f"Use a /{32 - (needed - 1).bit_length()} or larger, or lower {'limits' if limits else 'maxNodes'}.",
+            )
+
+
+def _beside_existing(settings: ClusterSettings) -> Iterator[Problem]:
+    for name in _OF_A_NEW_CLUSTER:
+        if name in settings.model_fields_set:
+            yield Problem((to_camel(name),), "describes a new cluster, and an existing one is not changed. Remove it.")
+    if settings.existing and settings.existing.system_pool and "system_pool" in settings.model_fields_set:
+        yield Problem(("systemPool",), "would add a system pool, but existing.systemPool names one. Remove either.")
+
+
+def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
+    misplaced: tuple[str, ...]
+    if network.name is not None:
+        if network.subnetwork is None:
+            yield Problem(("subnetwork",), "missing. Name the VPC's subnetwork in the cluster's region.")
+        elif network.project is not None and None in (network.pod_range, network.service_range):
+            yield Problem((), "GKE cannot add ranges to a shared VPC. Give podRange and serviceRange.")
+        misplaced, fix = _OF_OUR_VPC, "is for a VPC that gke-zero makes. Remove it, or remove name."
+    else:
+        misplaced, fix = _OF_A_GIVEN_VPC, "is for a VPC that you have. Add that VPC's name."
+        for first, second in combinations(_OF_OUR_VPC, 2):
+            one, other = IPv4Network(getattr(network, first)), IPv4Network(getattr(network, second))
+            if one.overlaps(other):
+                yield Problem((to_camel(second),), f"{other} overlaps {to_camel(first)}, {one}. Move one of them.")
+    yield from (Problem((to_camel(name),), fix) for name in misplaced if name in network.model_fields_set)

@@ -1,0 +1,142 @@
+"""What we send to container.NodePool, in the provider's camelCase."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+from ..gke import hardware
+from ..gke.labels import POOL_LABEL, Taint
+from ..gke.machines import machine
+from ..gke.provider_fields import field_at, merged
+from ..nodepool.cluster import ClusterFacts
+from ..nodepool.features import FEATURES
+from ..nodepool.features.accelerators import TPU_TOPOLOGY
+from ..nodepool.features.machine import EPHEMERAL_SSDS, MACHINE_TYPE
+from ..nodepool.leaves import TAINTS
+from ..nodepool.model import ZONES_IN_A_REGION, Pool, Provisioning
+from ..nodepool.node import gke_taints
+from ..nodepool.provider import from_provider, to_provider
+from ..nodepool.warm import Window
+from ..settings.models import AnyPool, SystemPoolSettings
+from ..settings.problems import Problem
+from .overrides import checked_overrides, without_outputs
+
+NODE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
+_RUN_DURATION = "nodeConfig.maxRunDuration"
+
+
+@dataclass(frozen=True)
+class Size:
+    """A pool's numbers of nodes, as totals over all zones."""
+
+    minimum: int
+    maximum: int
+    initial: int
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """What is particular to a pool that we adopt. Paths are from the pool down."""
+
+    gke_name: str
+    today: Pool | None = None  # None until the cluster has been looked up.
+    keeps_taints: bool = True
+    added: tuple[str, ...] = ()  # The keys of the labels and taints that are ours, and come off when it is released.
+    ignored: tuple[str, ...] = ()  # Blocks of the live pool that the provider cannot be sent.
+    refusals: tuple[Problem, ...] = ()  # These hold only until the pool is ours.
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True)
+class PoolPlan:
+    spec: Pool
+    inputs: dict[str, Any]  # All but the cluster, its place and the default service account.
+    warm: Window | None = None
+    takeover: Takeover | None = None
+
+    @property
+    def ignore_changes(self) -> tuple[str, ...]:
+        """Fields that GKE fills in, where any difference would replace the pool."""
+        if self.takeover:  # The provider forgets an imported pool's taints, and would write them again.
+            return (*([TAINTS] if self.takeover.keeps_taints else []), *self.takeover.ignored)
+        machine_type = self.spec.machine_type
+        unasked = machine(machine_type) is None and not self.spec.all_ssds
+        is_short_lived = self.spec.queued or self.spec.provisioning is Provisioning.FLEX_START
+        return (
+            *([EPHEMERAL_SSDS] if unasked or hardware.comes_with_local_ssds(machine_type) else []),
+            *([_RUN_DURATION] if is_short_lived and field_at(self.inputs, _RUN_DURATION) is None else []),
+        )
+
+    @property
+    def replace_on_changes(self) -> tuple[str, ...]:
+        """What only a new pool can have, though the provider would take it for a change in place."""
+        if self.takeover:
+            return ()
+        # Another machine type brings other built-in SSDs, which `ignore_changes` hides from the provider.
+        has_own_ssds = hardware.comes_with_local_ssds(self.spec.machine_type)
+        return (*([MACHINE_TYPE] if has_own_ssds else []), *([TPU_TOPOLOGY] if self.spec.is_slice else []))
+
+
+def plan_pool(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts) -> PoolPlan:
+    overrides, _ = checked_overrides("pool", settings.overrides)
+    # Limits, taints and built-in SSDs follow from the pool as `overrides` leaves it, so read that back first.
+    asked = merged(to_provider(pool_from_settings(name, settings, size, zones, cluster)), overrides)
+    pool = from_provider(without_outputs({"maxPodsPerNode": cluster.max_pods, **asked}))
+    pool = replace(
+        pool,
+        min_nodes=size.minimum,
+        max_nodes=size.maximum,
+        zones=zones,
+        limits_by_zone=pool.limits_by_zone or pool.is_slice,
+        taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)),
+        service_account=settings.node_service_account,
+        confidential=pool.confidential or cluster.confidential,
+    )
+    written = to_provider(pool)
+    if field_at(overrides, "nodeConfig.ephemeralStorageConfig") and not settings.local_ssds:
+        written = to_provider(replace(pool, local_ssds=0))  # The older block already asks for them.
+    ours = merged(_defaults(settings, pool, size, cluster, overrides), written)
+    return PoolPlan(pool, merged(ours, overrides))
+
+
+def pool_from_settings(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts) -> Pool:
+    """The pool that the settings describe, before `overrides`."""
+    chosen = {key: value for feature in FEATURES for key, value in feature.from_settings(settings).items()}
+    pool = Pool(name, min_nodes=size.minimum, max_nodes=size.maximum, zones=zones, **chosen)
+    # Only limits by zone promise a system node in each zone.
+    divides = len(zones) > 1 and size.minimum % len(zones) == size.maximum % len(zones) == 0
+    return replace(
+        pool,
+        limits_by_zone=divides and isinstance(settings, SystemPoolSettings),
+        labels={**pool.labels, POOL_LABEL: name},
+        taints=(Taint(POOL_LABEL, name),) if settings.taints is None else pool.taints,
+        version=pool.version or cluster.node_version,
+        private_nodes=cluster.private_nodes,
+        workload_identity=cluster.addons.workload_identity,
+    )
+
+
+def _defaults(
+    settings: AnyPool, pool: Pool, size: Size, cluster: ClusterFacts, overrides: dict[str, Any]
+) -> dict[str, Any]:
+    """What we choose for a pool that we make, and no setting does."""
+    system, zones = isinstance(settings, SystemPoolSettings), len(pool.zones) or ZONES_IN_A_REGION
+    short_lived = settings.flex_start or settings.queued_provisioning
+    surges = not short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
+    return {
+        # GKE starts this many in each zone. DNS needs its nodes, but no workload pool starts above its minimum.
+        "initialNodeCount": min(ceil(size.initial / zones), size.maximum // zones) if system else size.initial // zones,
+        # A channel refuses a pool without auto-upgrade.
+        "management": {"autoRepair": not short_lived, "autoUpgrade": cluster.on_channel or pool.version is None},
+        "upgradeSettings": {"maxSurge": 1, "maxUnavailable": 0} if surges else None,
+        # Deleting a pool otherwise ignores PDBs, and would take every pod of a workload at once.
+        "nodeDrainConfigs": [{"respectPdbDuringNodePoolDeletion": True}],
+        "nodeConfig": {
+            "oauthScopes": NODE_SCOPES,
+            # GKE adds this key itself, and a difference in metadata replaces the pool.
+            "metadata": {"disable-legacy-endpoints": "true"},
+            "shieldedInstanceConfig": SHIELDED,
+        },
+    }

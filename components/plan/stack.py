@@ -1,0 +1,83 @@
+"""From what a user wrote to a plan, with every problem reported at once."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..settings.models import ClusterSettings
+from ..settings.problems import KeyPath, Problem, SettingsError, as_written
+from ..settings.stack_file import StackFile, read_stack_file
+from ..settings.validation import Model, validate
+from .cluster import Plan, PoolSet, plan_cluster
+
+Planned = TypeVar("Planned", bound=PoolSet)
+
+# For the rules about a setting, the others that they read: beside it, or at the top level.
+_JUDGED_WITH = {
+    "zones": ("location",),
+    "version": ("version", "releaseChannel"),
+    "nodeversion": ("version",),
+    "minnodes": ("maxNodes",),
+    "maxnodes": ("zones", "tpu"),
+    "machinetype": ("spot", "preemptible", "flexStart", "queuedProvisioning"),
+    "gpu": ("gpu", "machineType"),
+    "tpu": ("tpu", "machineType"),
+    "network": ("network", "limits"),
+    "maintenance": ("maintenance", "releaseChannel"),
+    "limits": ("autoProvisioning",),
+}
+
+
+def checked_plan(
+    model: type[Model],
+    written: Any,
+    plan: Callable[[Model], Planned],
+    source: str,
+    locate: Callable[[KeyPath], str] | None = None,
+    unread: Sequence[str] = (),
+) -> tuple[Model, Planned]:
+    """Validates and plans, or raises SettingsError, which names `source`.
+
+    `unread` is what may hold settings that `written` lacks.
+    """
+    settings, problems = validate(model, written, unread)
+    planned = plan(settings) if settings else None
+    later = [as_written(problem, written) for problem in planned.problems] if planned else []
+    problems += _without_echoes(later, problems)
+    if problems or settings is None or planned is None:
+        raise SettingsError(source, problems, locate)
+    return settings, planned
+
+
+def plan_stack(stack: StackFile) -> Plan:
+    _, plan = checked_plan(ClusterSettings, stack.settings, plan_cluster, str(stack.path), stack.locate, stack.unread)
+    if any(pool.gpu or pool.tpu for pool in plan.pools.values()):
+        plan.not_checked.append("whether the zones offer these GPUs or TPUs. A preview asks about each machine type")
+    plan.not_checked += stack.unread
+    plan.warnings += stack.warnings
+    return plan
+
+
+def plan_stack_file(path: Path, content: str | bytes | None = None) -> Plan:
+    return plan_stack(read_stack_file(path, content))
+
+
+def _without_echoes(later: Sequence[Problem], earlier: Sequence[Problem]) -> list[Problem]:
+    """The `later` problems that are news. Rules ran on what was left of wrong settings, so some only repeat."""
+    wrong = {_spelt_alike(problem.path) for problem in earlier}
+    around_wrong = {path[:depth] for path in wrong for depth in range(len(path))}
+
+    def is_echo(path: tuple[str, ...]) -> bool:
+        # What follows `pools` is a pool's name, whatever setting it is spelt like.
+        depth = {"pools": 2, "systempool": 1}.get(path[0], 0) if path else 0
+        others = _spelt_alike(_JUDGED_WITH.get(path[depth], ())) if depth < len(path) else ()
+        causes = [path, *((*path[:depth], other) for other in others), *((other,) for other in others)]
+        return any(
+            cause in around_wrong or any(cause[:end] in wrong for end in range(len(cause) + 1)) for cause in causes
+        )
+
+    return [problem for problem in later if not is_echo(_spelt_alike(problem.path))]
+
+
+def _spelt_alike(path: KeyPath) -> tuple[str, ...]:
+    return tuple(str(key).replace("_", "").lower() for key in path)

@@ -1,0 +1,141 @@
+"""A ComputeClass over our pools, and the label that makes it a namespace's default."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+import pulumi
+from pulumi import dynamic
+
+from ..common.errors import ApiError, ClusterError
+from ..common.text import plain
+from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
+from ..kube.client import Client
+from ..kube.edits import Json, delete_if_there, edit
+from .base import Props
+from .owned_objects import NO_OWNER, ObjectProvider, Owner, create_if_missing, holds, maker_of, read
+
+CLASSES = "/apis/cloud.google.com/v1/computeclasses"
+NAMESPACES = "/api/v1/namespaces"
+
+
+@dataclass(frozen=True)
+class LiveClass:
+    name: str
+    pools: Sequence[str]  # GKE's names, in order.
+    move_back: bool
+    scale_down_minutes: int | None
+
+    @property
+    def spec(self) -> Json:
+        """The class's spec as a merge patch, in which None takes a field off."""
+        delay = self.scale_down_minutes
+        return {
+            "priorities": [{"nodepools": [pool]} for pool in self.pools],
+            "whenUnsatisfiable": "DoNotScaleUp",  # Or GKE would grow a pool that is not on the list.
+            "activeMigration": {"optimizeRulePriority": self.move_back},
+            "autoscalingPolicy": {"consolidationDelayMinutes": delay} if delay else None,
+        }
+
+    def is_in_place(self, client: Client, owner: Owner) -> bool:
+        found = read(client, self._path)
+        return found is not None and owner.owns(found) and holds(found.get("spec"), self.spec)
+
+    def put(self, client: Client, owner: Owner) -> None:
+        metadata = {"name": self.name, "annotations": owner.notes}
+        spec = {key: value for key, value in self.spec.items() if value}
+        manifest = {"apiVersion": "cloud.google.com/v1", "kind": "ComputeClass", "metadata": metadata, "spec": spec}
+        try:
+            create_if_missing(client, CLASSES, manifest)
+        except ApiError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise ClusterError("The cluster does not serve ComputeClasses. Upgrade it, and try again.") from None
+            raise
+
+        def patch(found: Json) -> Json:
+            if not owner.may_take(found):
+                raise ClusterError(
+                    f"The cluster already has a ComputeClass {self.name}, made by {plain(maker_of(found))}. Give "
+                    "this class another name, or delete that one."
+                )
+            return {"metadata": {"annotations": owner.notes}, "spec": self.spec}
+
+        edit(client, self._path, self.name, patch)
+
+    def remove(self, client: Client, owner: Owner) -> None:
+        if (found := read(client, self._path)) and owner.owns(found):
+            delete_if_there(client, self._path)
+
+    @property
+    def _path(self) -> str:
+        return f"{CLASSES}/{self.name}"
+
+
+@dataclass(frozen=True)
+class LiveDefault:
+    """A namespace's default class.
+
+    A namespace that is missing is made. It is never deleted, and a label that the user set stays theirs.
+    """
+
+    namespace: str
+    class_name: str
+
+    def is_in_place(self, client: Client, owner: Owner) -> bool:
+        found = read(client, self._path)
+        return found is not None and _labels(found).get(DEFAULT_CLASS_LABEL) == self.class_name
+
+    def put(self, client: Client, owner: Owner) -> None:
+        def patch(found: Json) -> Json | None:
+            labels = _labels(found)
+            for key in (DEFAULT_CLASS_FOR_ALL_LABEL, *([] if owner.may_take(found) else [DEFAULT_CLASS_LABEL])):
+                if labels.get(key) not in (None, self.class_name):
+                    raise ClusterError(
+                        f"The namespace {self.namespace} already defaults to the class {plain(labels[key])}. Remove "
+                        f"its label {key}, or take it out of the class's namespaces."
+                    )
+            if DEFAULT_CLASS_LABEL in labels and not owner.may_take(found):
+                return None
+            return {"metadata": {"labels": {DEFAULT_CLASS_LABEL: self.class_name}, "annotations": owner.notes}}
+
+        if read(client, self._path) is None:
+            create_if_missing(client, NAMESPACES, {"metadata": {"name": self.namespace}})
+        edit(client, self._path, self.namespace, patch)
+
+    def remove(self, client: Client, owner: Owner) -> None:
+        off = {"metadata": {"labels": {DEFAULT_CLASS_LABEL: None}, "annotations": NO_OWNER}}
+        edit(client, self._path, self.namespace, lambda found: off if owner.owns(found) else None)
+
+    @property
+    def _path(self) -> str:
+        return f"{NAMESPACES}/{self.namespace}"
+
+
+def _labels(found: Json) -> dict[str, str]:
+    return found["metadata"].get("labels") or {}
+
+
+class ClassProvider(ObjectProvider):
+    identity, inputs = "className", ("nodePools", "moveBack", "scaleDownMinutes")
+
+    def live(self, props: Props) -> LiveClass:
+        minutes = props.get("scaleDownMinutes")
+        return LiveClass(props["className"], props["nodePools"], props["moveBack"], minutes and int(minutes))
+
+
+class NamespaceDefaultProvider(ObjectProvider):
+    identity, inputs = "namespace", ("className",)
+
+    def live(self, props: Props) -> LiveDefault:
+        return LiveDefault(props["namespace"], props["className"])
+
+
+class Class(dynamic.Resource, module="gke-zero", name="Class"):
+    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
+        super().__init__(ClassProvider(), name, dict(props), opts)
+
+
+class NamespaceDefault(dynamic.Resource, module="gke-zero", name="NamespaceDefault"):
+    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
+        super().__init__(NamespaceDefaultProvider(), name, dict(props), opts)

@@ -1,0 +1,84 @@
+"""The node that a pool would add, as the autoscaler imagines it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..gke.labels import HOSTNAME_LABEL, WINDOWS_TAINT, Taint
+from ..gke.system_workloads import Addons
+from ..kube.objects import Condition, DaemonSet, Metadata, Node, NodeInfo, NodeSpec, NodeStatus, Pod
+from ..kube.podspec import Affinity
+from ..kube.quantities import CPU
+from ..nodepool.model import Pool
+from ..nodepool.node import node_of
+from .limits import Group, pool_of, zone_of
+from .node_keys import IGNORED_TAINT_PREFIXES
+
+# Taints that tell of one node's state, which a new node will not share.
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "cloud.google.com/impending-node-termination",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    *IGNORED_TAINT_PREFIXES,
+)
+
+
+@dataclass(frozen=True)
+class Template:
+    """One pool in one zone."""
+
+    node: Node
+    group: Group | None = None
+    """Its limits, where known."""
+    residents: Sequence[Pod] = ()
+    """Pods that a new node starts with, beyond those of the DaemonSets that were read."""
+
+    @property
+    def pool(self) -> str:
+        return pool_of(self.node)
+
+    @property
+    def zone(self) -> str:
+        return zone_of(self.node)
+
+
+def template_node(pool: Pool, zone: str, name: str | None = None, addons: Addons | None = None) -> Node | None:
+    """A Ready node of this pool. None for a machine type whose size we do not know."""
+    node = node_of(pool, zone, addons)
+    if CPU not in node.allocatable:
+        return None
+    name = name or _new_name(pool.name, zone)
+    return Node(
+        Metadata(name, labels={**node.labels, HOSTNAME_LABEL: name}),
+        NodeSpec(node.taints),
+        NodeStatus(dict(node.allocatable), (Condition("Ready", "True"),), NodeInfo(pool.version or "")),
+    )
+
+
+def node_like(node: Node, zone: str) -> Node:
+    """A fresh sibling of a running node, in any zone."""
+    name = _new_name(pool_of(node), zone)
+    labels = {key: zone if key.endswith("/zone") else value for key, value in node.metadata.labels.items()}
+    taints = tuple(taint for taint in node.spec.taints if _lasts(taint))
+    return Node(Metadata(name, labels={**labels, HOSTNAME_LABEL: name}), NodeSpec(taints), node.status)
+
+
+def daemon_pods(daemon_sets: Iterable[DaemonSet]) -> list[Pod]:
+    """One pod of each DaemonSet, to be tried on a new node."""
+    return [each.new_pod(each.name) for each in daemon_sets if each.metadata.deletion_timestamp is None]
+
+
+def unbound(pod: Pod) -> Pod:
+    """A copy of a DaemonSet or static pod, freed from the node that it was made for."""
+    return replace(pod, spec=replace(pod.spec, node_name="", affinity=Affinity()))
+
+
+def _lasts(taint: Taint) -> bool:
+    return taint.key == WINDOWS_TAINT.key or not taint.key.startswith(_PASSING_TAINTS)
+
+
+def _new_name(pool: str, zone: str) -> str:
+    return f"new-node-of-{pool}-in-{zone}"

@@ -1,1 +1,0 @@
-"""System workloads: finding them, choosing their pins and budgets, and patching them."""

@@ -1,0 +1,110 @@
+"""Stands in for the cluster autoscaler. The rules are the library's; only the waits are short."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import yaml
+
+from components.gke.labels import GKE_POOL_LABEL
+from components.kube.objects import DaemonSet, Node
+from components.kube.snapshot import STATUS_CONFIG_MAP, Snapshot
+from components.simulation.classes import in_class_order
+from components.simulation.drain import is_expendable
+from components.simulation.scale_down import autoscalers_view, judge_nodes
+from components.simulation.scale_up import add_node_pods, is_waiting, options_for
+from components.simulation.scheduler import Scheduler
+from components.simulation.templates import Template, daemon_pods
+
+from .api import Api, Json
+from .kubelets import is_starting
+from .node_pools import NodePool
+
+
+@dataclass
+class Autoscaler:
+    """Adds nodes for waiting pods, and finds those that can go. Tests change the public fields."""
+
+    api: Api
+    paused: bool = False
+    node_delay: float = 0  # How long a new node takes to join.
+    unneeded_seconds: float = 1
+    hopeless: frozenset[str] = frozenset()  # The UIDs of the waiting pods that no pool would serve, at its last look.
+    _unneeded_since: dict[str, float] = field(default_factory=dict)
+    _status: Json | None = None
+
+    def grow(self, snapshot: Snapshot, pools: Sequence[NodePool]) -> bool:
+        """Whether any pod is waiting for room that it is going to get."""
+        waiting = [pod for pod in snapshot.pods if is_waiting(pod) and not pod.is_daemon and not is_expendable(pod)]
+        if self.paused or not waiting:
+            return False
+        scheduler, daemons = autoscalers_view(snapshot), daemon_pods(snapshot.all(DaemonSet))
+        for pool in pools:
+            for name, zone in pool.nodes.items():
+                if (live := snapshot.find(Node, name)) is None or is_starting(live):
+                    if live:
+                        scheduler.remove_node(name)
+                    _imagine(scheduler, pool.node(zone, name), snapshot)
+        served, hopeless = False, set()
+        for pod in waiting:
+            moves = scheduler.place([pod]).moves
+            if not moves and pod.condition("PodScheduled"):
+                # GKE would try a pool that has no stock, fail, and back off from it.
+                in_stock = (pool for pool in pools if not pool.shortage)
+                templates = [Template(pool.node(g.zone or ""), g) for pool in in_stock for g in pool.groups()]
+                options = in_class_order(pod, options_for([pod], templates, scheduler, daemons)[0], snapshot)
+                options = [option for option in options if option.wakes]
+                if options:
+                    best = [o.template for o in options if o.template.pool == options[0].template.pool]
+                    chosen = min(best, key=lambda template: template.group.size if template.group else 0)
+                    pool = next(p for p in pools if p.name == chosen.node.metadata.labels[GKE_POOL_LABEL])
+                    name = pool.order(chosen.zone, self.node_delay)
+                    _imagine(scheduler, pool.node(chosen.zone, name), snapshot)
+                    moves = [(pod, name)]
+            if moves:
+                scheduler.add_pod(pod, moves[0][1])
+                served = True
+            elif pod.condition("PodScheduled"):
+                hopeless.add(pod.metadata.uid)
+        self.hopeless = frozenset(hopeless)
+        return served
+
+    def unneeded(self, snapshot: Snapshot, pools: Sequence[NodePool]) -> list[str]:
+        """Nodes that have been removable for long enough, the emptiest first."""
+        groups = [group for pool in pools for group in pool.groups()]
+        verdicts = [] if self.paused else judge_nodes(snapshot, datetime.now(UTC), groups)
+        removable = sorted((v for v in verdicts if v.removable and v.group), key=lambda v: len(v.to_move))
+        now = time.monotonic()
+        self._unneeded_since = {v.node.name: self._unneeded_since.get(v.node.name, now) for v in removable}
+        return [name for name, since in self._unneeded_since.items() if now - since >= self.unneeded_seconds]
+
+    @property
+    def is_considering(self) -> bool:
+        return bool(self._unneeded_since)
+
+    def publish_status(self, pools: Sequence[NodePool]) -> None:
+        entries = [
+            {
+                "name": pool.group_link(group.zone or "", "instanceGroups"),
+                "health": {
+                    "status": "Healthy",
+                    "cloudProviderTarget": group.size,
+                    "minSize": group.min_nodes,
+                    "maxSize": group.max_nodes,
+                },
+            }
+            for pool in pools
+            for group in pool.groups()
+            if group.autoscales
+        ]
+        if (status := {"autoscalerStatus": "Running", "nodeGroups": entries}) != self._status:
+            metadata = {"name": STATUS_CONFIG_MAP, "namespace": "kube-system"}
+            data = {"status": yaml.safe_dump(status)}
+            self.api.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+            self._status = status
+
+
+def _imagine(scheduler: Scheduler, node: Node, snapshot: Snapshot) -> None:
+    scheduler.add_node(node)
+    add_node_pods(scheduler, node.name, (), daemon_pods(snapshot.all(DaemonSet)))

@@ -1,0 +1,1 @@
+"""The programs that the sandbox runs: getting them, starting them and ending them."""

@@ -1,0 +1,205 @@
+"""`gke-zero placement` and `gke-zero fits`."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sandbox.cluster.manifests import budget, container, workload
+
+STACK = """\
+config:
+  location: us-central1-a
+  pools:
+    db: {machineType: n2-highmem-4, maxNodes: 10}
+    l4-spot: {machineType: g2-standard-4, maxNodes: 2, spot: true}
+    l4: {machineType: g2-standard-4, maxNodes: 2}
+    slice: {machineType: ct5lp-hightpu-4t, tpu: {topology: 2x4}}
+  classes:
+    inference: {pools: [l4-spot, l4], namespaces: [vendor]}
+"""
+TOLERATION = {"key": "gke-zero/pool", "operator": "Equal", "value": "db", "effect": "NoSchedule"}
+DB = {"nodeSelector": {"gke-zero/pool": "db"}, "tolerations": [TOLERATION]}
+GPU = {"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}
+SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+
+@pytest.fixture
+def command(gke_zero):
+    Path("Pulumi.dev.yaml").write_text(STACK)
+    return gke_zero
+
+
+@pytest.fixture
+def fits(command):
+    def run(*manifests):
+        result = command("fits", "-", "--json", stdin=yaml.safe_dump_all(manifests))
+        report = json.loads(result.out)
+        assert result.status == bool(report["findings"])
+        return report
+
+    return run
+
+
+def app(cpu="1", replicas=1, namespace="default", name="web", **pod):
+    return workload(name, namespace, pod={"containers": [container(cpu)], **pod}, replicas=replicas)
+
+
+def job(*containers, **spec):
+    template = {"spec": {"restartPolicy": "Never", "containers": [*containers], **DB}}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"}, "spec": {"template": template, **spec}}
+
+
+def annotated(manifest):
+    manifest["spec"]["template"].setdefault("metadata", {})["annotations"] = {SAFE: "false"}
+    return manifest
+
+
+def nodes(entry):
+    return {use["pool"]: use["nodes"] for use in entry["uses"]}
+
+
+def test_a_placement_in_each_form(command):
+    def printed(*options):
+        return command("placement", "db", *options).out
+
+    assert yaml.safe_load(printed()) == DB
+    assert yaml.safe_load(printed("--under", "singleuser.pod")) == {"singleuser": {"pod": DB}}
+    assert yaml.safe_load(printed("--as", "affinity")).keys() == {"affinity", "tolerations"}
+    flavor = yaml.safe_load(printed("--as", "kueue"))
+    assert (flavor["kind"], flavor["spec"]) == (
+        "ResourceFlavor",
+        {"nodeLabels": DB["nodeSelector"], "tolerations": [TOLERATION]},
+    )
+    *words, patch = shlex.split(printed("--as", "patch", "--workload", "cronjob/a b;c"))
+    assert words == ["kubectl", "patch", "cronjob/a b;c", "--type=merge", "-p"]
+    spec = json.loads(patch)["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    selected = {key: value for key, value in spec["nodeSelector"].items() if value is not None}
+    assert spec | {"nodeSelector": selected} == DB
+    assert spec["nodeSelector"]["cloud.google.com/compute-class"] is None  # Takes it out of a class.
+    assert "cloud.google.com/compute-class: inference" in command("placement", "inference").out
+
+
+@pytest.mark.parametrize("form", ["yaml", "affinity", "kueue"])
+def test_a_placement_quotes_what_kubernetes_would_read_as_a_boolean(command, form):
+    Path("Pulumi.dev.yaml").write_text(STACK.replace("maxNodes: 10", "maxNodes: 10, taints: ['gpu=y:NoSchedule']"))
+    assert "value: 'y'" in command("placement", "db", "--as", form).out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["inferense"], "Did you mean inference?"),
+        (["db"], "differs between Pulumi.dev.yaml and Pulumi.prod.yaml"),
+        (["l4", "--as", "patch", "--workload", "job/x"], "cannot be patched"),
+        (["l4", "--as", "kueue", "--under", "x"], "does not go with"),
+        (["l4", "--stack", "gone"], "Cannot read gone"),
+    ],
+)
+def test_a_placement_that_cannot_be_given(command, words, message):
+    Path("Pulumi.prod.yaml").write_text(STACK.replace("maxNodes: 10", "maxNodes: 10, taints: []"))
+    result = command("placement", *words)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+    assert command("placement", "db", "--stack", "prod").status == 0
+
+
+def test_it_counts_nodes_and_prices_them(fits, command):
+    report = fits(app("1", 7, **DB))
+    assert report["together"] == [{"pool": "db", "nodes": 3, "hourly": pytest.approx(3 * 0.2757, abs=0.001)}]
+    text = command("fits", stdin=json.dumps(app("1", 7, **DB))).out
+    assert "  Deployment default/web: 7 pods on 3 nodes of db ($0.83/h)\n" in text
+
+
+def test_daemon_sets_autoscalers_and_anti_affinity_count(fits):
+    agent = workload(
+        "agent", kind="DaemonSet", pod={"containers": [container("1")], "tolerations": [{"operator": "Exists"}]}
+    )
+    assert nodes(fits(app("1", 6, **DB), agent)["workloads"][0]) == {"db": 3}
+    target = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 12}
+    scaler = {"kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}, "spec": target}
+    assert nodes(fits(app("1", **DB), scaler)["workloads"][0]) == {"db": 4}
+    term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    assert nodes(fits(app("100m", 5, affinity=apart, **DB))["workloads"][0]) == {"db": 5}
+    beside = {"podAffinity": apart["podAntiAffinity"]}
+    assert fits(app(name="cache", affinity=beside, **DB), app(**DB))["together"][0]["nodes"] == 1
+
+
+def test_a_listed_namespace_reaches_its_class_in_order(fits):
+    assert nodes(fits(app(replicas=3, namespace="vendor", containers=[GPU]))["workloads"][0]) == {"l4-spot": 2, "l4": 1}
+
+
+def test_one_pod_wakes_a_whole_slice(fits, command):
+    placement = yaml.safe_load(command("placement", "slice").out)
+    chips = {"name": "main", "resources": {"limits": {"google.com/tpu": 4}}}
+    assert fits(app(containers=[chips], **placement))["together"][0]["nodes"] == 2
+
+
+@pytest.mark.parametrize(
+    ("manifests", "kind", "words"),
+    [
+        ([app("100m")], "system-pool", "would land on the system pool"),
+        ([app("100m", tolerations=[TOLERATION])], "system-pool", "gke-zero placement db"),
+        ([app("3", nodeSelector=DB["nodeSelector"])], "pending", "does not tolerate the taint gke-zero/pool=db"),
+        ([app("4", **DB)], "pending", "CPU short"),
+        ([app("3", 12, **DB)], "pending", "2 pods of 12 would stay Pending"),
+        ([app(**DB | {"nodeSelector": {"cloud.google.com/gke-nodepool": "db"}})], "pending", "gke-zero placement"),
+        ([app(priority=-11, **DB)], "pending", "wakes no pool"),
+        ([app(namespace="vendor", nodeSelector={"cloud.google.com/gke-spot": "true"})], "rejected", "GKE rejects"),
+        ([app(**DB), budget("b", {"app": "web"}, "default", minAvailable=1)], "budget", "allows no eviction"),
+        ([app(replicas=3, **DB), budget("b", {"app": "web"}, "default", minAvailable="80%")], "budget", "allows no"),
+        ([app(**DB), *(budget(name, {"app": "web"}, "default") for name in "ab")], "budgets", "a and b"),
+        ([annotated(app(**DB))], "not-safe-to-evict", SAFE),
+        (
+            [{"kind": "Pod", "metadata": {"name": "p"}, "spec": {"containers": [container()], **DB}}],
+            "no-controller",
+            "Job",
+        ),
+        ([job(container(), container(name="istio-proxy"))], "sidecar", "istio-proxy"),
+        ([app(name="balloon", priority=-5, **DB)], "placeholder", "warm hours"),
+    ],
+)
+def test_findings(fits, manifests, kind, words):
+    (finding,) = fits(*manifests)["workloads"][0]["findings"]
+    assert finding["kind"] == kind
+    assert words in f"{finding['message']} {finding['fix']}"
+
+
+@pytest.mark.parametrize(
+    "manifests",
+    [
+        [annotated(job(container(), parallelism=3))],
+        [app(replicas=2, **DB), budget("b", {"app": "web"}, "default", minAvailable=1)],
+        [app("100m", nodeSelector={"gke-zero/pool": "system"})],
+        [app("100m", namespace="kube-system")],
+        [app(**DB, affinity=None, volumes=None), None],
+    ],
+)
+def test_what_is_no_finding(fits, manifests):
+    assert fits(*manifests)["findings"] == 0
+
+
+def test_an_operators_pods_are_said_not_to_be_judged(fits):
+    ray = {"kind": "RayCluster", "metadata": {"name": "r"}, "spec": {"head": app()["spec"]}}
+    assert fits(ray)["notChecked"] == ["RayCluster default/r, whose operator makes its pods"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no workload"),
+        ("replicas: 3", "not a Kubernetes object"),
+        ("a: {{ .Values.x }}\n{{- end }}", "pipe in `helm template`"),
+        (json.dumps(app("lots")), "malformed Deployment default/web"),
+        (json.dumps(app(replicas="3")), "malformed Deployment default/web"),
+        (json.dumps(app(replicas=-1)), "negative"),
+        (json.dumps(app(replicas=10**9)), "over 20,000 pods"),
+    ],
+)
+def test_bad_manifests(command, text, message):
+    result = command("fits", stdin=text)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err

@@ -1,0 +1,274 @@
+"""A pool survives the way to Google and back, and makes the node that GKE would."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from pydantic.alias_generators import to_camel
+
+from components.commands.review.values import differences
+from components.gke.provider_fields import field_at, provider_fields
+from components.gke.system_workloads import Addons
+from components.gke.versions import parse_version
+from components.nodepool.api import from_api, to_api
+from components.nodepool.cluster import ClusterFacts
+from components.nodepool.features import FEATURES
+from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of
+from components.nodepool.ownership import OWNERS, SHARED, setting_for
+from components.nodepool.placement import Placement
+from components.nodepool.provider import from_provider, to_provider
+from components.plan.overrides import checked_overrides
+from components.plan.pool_inputs import Size, pool_from_settings
+from components.settings.models import GpuSettings, PoolSettings, TpuSettings
+from sandbox import CHECKOUT
+from tests.unit.plans import ZONE, node_config, plan, pool
+
+GKE = "cloud.google.com/"
+T4, A100 = {"type": "nvidia-tesla-t4"}, {"machineType": "a2-highgpu-1g"}
+SLICE = {"machineType": "tpu7x-standard-4t", "tpu": {"topology": "2x2x2"}}
+# For each setting: (a pool without it, the edit).
+EDITS = {
+    "machineType": ({}, {"machineType": "n1-standard-16"}),
+    "minNodes": ({}, {"minNodes": 1}),
+    "maxNodes": ({}, {"maxNodes": 9}),
+    "zones": ({}, {"zones": ["us-central1-b", "us-central1-c"]}),
+    "spot": ({}, {"spot": True}),
+    "preemptible": ({}, {"preemptible": True}),
+    "flexStart": ({}, {"flexStart": True}),
+    "queuedProvisioning": ({}, {"queuedProvisioning": True}),
+    "reservation": ({"reservation": "any"}, {"reservation": "projects/p/reservations/r/reservationBlocks/b"}),
+    "image": ({"image": "ubuntu"}, {"image": "windows"}),
+    "imageStreaming": ({}, {"imageStreaming": True}),
+    "version": ({}, {"version": "1.35.3-gke.1"}),
+    "diskSizeGb": ({}, {"diskSizeGb": 200}),
+    "diskType": ({}, {"diskType": "pd-ssd"}),
+    "localSsds": ({}, {"localSsds": 2}),
+    "labels": ({}, {"labels": {"tier": "gold", "empty": ""}}),
+    "taints": ({}, {"taints": ["a=b:NoExecute", "c:PreferNoSchedule"]}),
+    "resourceLabels": ({}, {"resourceLabels": {"team": "ml"}}),
+    "nodeServiceAccount": ({}, {"nodeServiceAccount": "nodes@p.iam.gserviceaccount.com"}),
+    "gpu.type": ({}, {"gpu": T4}),
+    "gpu.count": ({"gpu": T4}, {"gpu": T4 | {"count": 2}}),
+    "gpu.driver": (A100, {"gpu": {"driver": "none"}}),
+    "gpu.sharedClients": (A100, {"gpu": {"sharedClients": 4}}),
+    "gpu.sharing": (A100 | {"gpu": {"sharedClients": 4}}, {"gpu": {"sharedClients": 4, "sharing": "mps"}}),
+    "gpu.partitionSize": (A100, {"gpu": {"partitionSize": "1g.5gb"}}),
+    "tpu.topology": (SLICE, {"tpu": {"topology": "2x2x4"}}),
+    "tpu.workloadPolicy": (SLICE, {"tpu": {"topology": "2x2x2", "workloadPolicy": "cube"}}),
+}
+
+
+def described(written):
+    settings = PoolSettings.model_validate({"machineType": "n1-standard-8", "maxNodes": 2, **written})
+    size, zones = Size(settings.min_nodes, settings.max_nodes, 0), tuple(settings.zones or [ZONE])
+    made = pool_from_settings("p", settings, size, zones, ClusterFacts(private_nodes=True))
+    return replace(made, limits_by_zone=made.is_slice)
+
+
+def node(machine="n2-standard-4", **written):
+    return node_of(plan(**pool(machine, **written)).pools["p"], ZONE)
+
+
+NOT_FIELDS = ("overrides", "warm", "adopt", "fixedNodes", "hourlyPrice")  # None of these is a field at Google.
+
+
+def test_every_setting_has_a_round_trip():
+    blocks = {"gpu": GpuSettings, "tpu": TpuSettings}
+    nested = {f"{block}.{to_camel(name)}" for block, model in blocks.items() for name in model.model_fields}
+    assert EDITS.keys() == {*map(to_camel, PoolSettings.model_fields), *nested} - {*blocks, *NOT_FIELDS}
+
+
+@pytest.mark.parametrize("setting", EDITS)
+def test_a_setting_survives_the_round_trip(setting):
+    without, edit = EDITS[setting]
+    before, after = described(without), described(without | edit)
+    assert before != after
+    assert from_provider(to_provider(after)) == after
+    assert from_api(to_api(after)) == replace(after, gke_name="p")
+    # `review` can name it, and the provider has every field that it writes.
+    blamed = {setting_for("pool", change.name) for change in differences(to_provider(before), to_provider(after))}
+    assert {setting, setting.partition(".")[0]} & blamed
+    assert not [
+        problem for problem in checked_overrides("pool", to_provider(after))[1] if "owns" not in problem.message
+    ]
+    assert node_of(after, ZONE).labels.keys() <= MODELLED_LABELS | after.labels.keys()
+
+
+def test_features_name_only_fields_that_the_provider_has():
+    worked_out = [path for each in FEATURES for field, sources in each.follows.items() for path in (field, *sources)]
+    paths = [*OWNERS["pool"], *SHARED["pool"], *worked_out, *(path for each in FEATURES for path in each.priced)]
+    assert [path for path in paths if field_at(provider_fields("pool"), path) is None] == []
+
+
+def test_a_pool_of_a_fixed_size_survives_too():
+    fixed = from_api({"name": "a", "initialNodeCount": 2, "locations": ["x-y1-a", "x-y1-b"], "autoscaling": {}})
+    assert (fixed.min_nodes, fixed.max_nodes, fixed.autoscales) == (4, 4, False)
+    assert from_api(to_api(fixed)) == fixed
+
+
+@pytest.mark.parametrize(
+    ("machine", "written", "present", "absent"),
+    [
+        (
+            "n2-standard-4",
+            {},
+            {"iam.gke.io/gke-metadata-server-enabled": "true", f"{GKE}gke-provisioning": "standard"},
+            [f"{GKE}gke-spot", f"{GKE}gke-accelerator"],
+        ),
+        (
+            "custom-4-8192",
+            {"spot": True},
+            {f"{GKE}gke-spot": "true", f"{GKE}machine-family": "n1"},
+            [f"{GKE}gke-preemptible"],
+        ),
+        ("n2-standard-4", {"preemptible": True}, {f"{GKE}gke-preemptible": "true"}, [f"{GKE}gke-spot"]),
+        ("g2-standard-8", {"flexStart": True}, {f"{GKE}gke-flex-start": "true"}, [f"{GKE}gke-gpu-sharing-strategy"]),
+        (
+            "g2-standard-8",
+            {"gpu": {"sharedClients": 2, "sharing": "mps"}},
+            {f"{GKE}gke-gpu-sharing-strategy": "mps"},
+            [],
+        ),
+        ("g2-standard-8", {"gpu": {"sharedClients": 2}}, {f"{GKE}gke-gpu-sharing-strategy": "time-sharing"}, []),
+        ("a2-highgpu-1g", {"gpu": {"partitionSize": "1g.5gb"}}, {f"{GKE}gke-gpu-partition-size": "1g.5gb"}, []),
+        (
+            "ct5lp-hightpu-1t",
+            {},
+            {f"{GKE}gke-tpu-accelerator": "tpu-v5-lite-podslice", f"{GKE}gke-tpu-topology": "1x1"},
+            [],
+        ),
+        (
+            "n2-standard-4",
+            {"image": "windows"},
+            {"kubernetes.io/os": "windows", "node.kubernetes.io/windows-build": "10.0.20348"},
+            [],
+        ),
+        (
+            "n2-standard-4",
+            {"reservation": "projects/p/reservations/r/reservationBlocks/b"},
+            {f"{GKE}reservation-name": "r"},
+            [],
+        ),
+        (
+            "n2-standard-4",
+            {"overrides": node_config(localSsdCount=1)},
+            {f"{GKE}gke-local-ssd": "true"},
+            [f"{GKE}gke-ephemeral-storage-local-ssd"],
+        ),
+    ],
+)
+def test_a_node_has_gkes_labels(machine, written, present, absent):
+    labels = node(machine, **written).labels
+    assert {key: labels.get(key) for key in (*present, *absent)} == present | dict.fromkeys(absent)
+
+
+def test_the_add_ons_labels_are_on_linux_nodes_only():
+    linux, windows = described({}), described({"image": "windows"})
+    assert node_of(linux, ZONE, Addons(calico=True)).labels.keys() >= {*ADDON_LABELS}
+    assert not {*ADDON_LABELS} & {*node_of(windows, ZONE, Addons()).labels, *node_of(linux, ZONE).labels}
+
+
+@pytest.mark.parametrize(
+    ("machine", "written", "resource", "amount"),
+    [
+        ("a2-highgpu-2g", {"gpu": {"partitionSize": "2g.10gb", "sharedClients": 2}}, "nvidia.com/gpu", "12"),
+        ("g4-standard-12", {}, "nvidia.com/gpu", "1"),
+        ("g2-standard-4", {"labels": {f"{GKE}gke-nvidia-gpu-dra-driver": "true"}}, "nvidia.com/gpu", None),
+        ("ct6e-standard-8t", {}, "google.com/tpu", "8"),
+        ("ct9-standard-2t", {}, "google.com/tpu", "2"),
+        (
+            "c3-standard-8",
+            {"overrides": node_config(linuxNodeConfig={"hugepagesConfig": {"hugepageSize1g": 2}})},
+            "hugepages-1Gi",
+            "2Gi",
+        ),
+    ],
+)
+def test_what_a_node_offers(machine, written, resource, amount):
+    assert node(machine, **written).allocatable.get(resource) == amount
+
+
+def test_only_ssds_that_back_ephemeral_storage_add_to_it():
+    def gib(machine="n2-standard-8", **written):
+        return int(node(machine, **written).allocatable["ephemeral-storage"].removesuffix("Mi")) // 1024
+
+    raw = (node_config(localSsdCount=1), node_config(localNvmeSsdBlockConfig={"localSsdCount": 1}))
+    assert [gib(overrides=each) for each in raw] == [gib(), gib()] == [43, 43]
+    assert (gib(localSsds=1), gib("z3-highmem-8-highlssd")) == (280, 2596)
+    built_in = {"name": "a", "config": {"machineType": "c3-standard-8-lssd", "localNvmeSsdBlockConfig": {}}}
+    assert (from_api(built_in).block_ssds, from_api(built_in).local_ssds) == (2, 0)
+
+
+def test_hugepages_come_out_of_memory():
+    pages = node_config(linuxNodeConfig={"hugepagesConfig": {"hugepageSize2m": 512}})
+    plain, paged = (plan(**pool(overrides=each)).pools["p"].allocatable() for each in ({}, pages))
+    assert plain.memory_mib - paged.memory_mib == 1024
+
+
+@pytest.mark.parametrize(
+    ("machine", "setting", "overrides"),
+    [
+        ("n2-standard-4", {"preemptible": True}, node_config(preemptible=True)),
+        ("n2-standard-4", {"image": "ubuntu"}, node_config(imageType="UBUNTU_CONTAINERD")),
+        (
+            "n2-standard-4",
+            {"image": "windows"},
+            node_config(imageType="WINDOWS_LTSC_CONTAINERD", windowsNodeConfig={"osversion": "OS_VERSION_LTSC2022"}),
+        ),
+        (
+            "ct6e-standard-4t",
+            {"tpu": {"topology": "2x4"}},
+            {"placementPolicy": {"type": "COMPACT", "tpuTopology": "2x4"}},
+        ),
+    ],
+)
+def test_a_setting_and_its_overrides_plan_the_same(machine, setting, overrides):
+    assert plan(**pool(machine, **setting)).planned == plan(**pool(machine, overrides=overrides)).planned
+
+
+def test_a_slice_has_limits_by_zone_and_one_host_needs_only_its_type():
+    pools = {
+        "slice": {"machineType": "ct5p-hightpu-4t", "tpu": {"topology": "2x2x4"}},
+        "host": {"machineType": "ct5p-hightpu-4t", "maxNodes": 3, "tpu": {"topology": "2x2x1"}},
+    }
+    whole, host = (plan(pools=pools).planned[name] for name in pools)
+    assert whole.inputs["autoscaling"] == {"minNodeCount": 0, "maxNodeCount": 4, "locationPolicy": "ANY"}
+    assert whole.inputs["placementPolicy"] == {"type": "COMPACT", "tpuTopology": "2x2x4"}
+    assert (host.inputs["autoscaling"]["totalMaxNodeCount"], host.inputs.get("placementPolicy")) == (3, None)
+    assert Placement.of(whole.spec).node_selector == {
+        "gke-zero/pool": "slice",
+        f"{GKE}gke-tpu-accelerator": "tpu-v5p-slice",
+        f"{GKE}gke-tpu-topology": "2x2x4",
+    }
+
+
+def test_a_windows_placement_selects_and_tolerates_windows():
+    placement = Placement.of(plan(**pool(image="windows")).pools["p"])
+    assert placement.node_selector == {"gke-zero/pool": "p", "kubernetes.io/os": "windows"}
+    assert [each["key"] for each in placement.tolerations] == ["gke-zero/pool", "node.kubernetes.io/os"]
+
+
+def test_the_older_block_for_ephemeral_ssds_is_not_joined_by_the_newer():
+    planned = plan(**pool(overrides=node_config(ephemeralStorageConfig={"localSsdCount": 2}))).planned["p"]
+    assert planned.spec.local_ssds == 2
+    assert "ephemeralStorageLocalSsdConfig" not in planned.inputs["nodeConfig"]
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("v1.35.3-gke.1943000", (1, 35, 3, 1943000)),
+        ("1.35", (1, 35)),
+        ("v1.34.1+k3s", (1, 34, 1)),
+        ("latest", ()),
+        (None, ()),
+    ],
+)
+def test_versions(text, numbers):
+    assert parse_version(text) == numbers
+
+
+def test_reading_a_pool_loads_no_settings():
+    program = "import sys, components.nodepool.api, components.nodepool.node; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=CHECKOUT).returncode == 0

@@ -49,9 +49,14 @@ def assert_takes_over_with_no_write_but_the_label(stack, google, cluster):
     # Appended, so that Pulumi reads the text as `import` printed it.
     stack.file.write_text(f"{stack.file.read_text()}  gke-zero:systemWorkloads: {{pin: false, budget: false}}\n")
     stack.up()
+    (mark,) = {pool.config["labels"]["gke-zero/adopted-by"] for pool in cluster.pools.values()}
     for pool in before["nodePools"]:
         label = pool["name"] if pool["name"] in pools else "system"
-        pool["config"]["labels"] = {**pool["config"].get("labels", {}), "gke-zero/pool": label}
+        pool["config"]["labels"] = {
+            **pool["config"].get("labels", {}),
+            "gke-zero/pool": label,
+            "gke-zero/adopted-by": mark,
+        }
     assert cluster.described()["nodePools"] == before["nodePools"]
     writes = sorted(call for call in google.server.calls if not call.startswith("GET"))
     assert writes == sorted(f"PUT container/{cluster.path}/nodePools/{name}" for name in cluster.pools)

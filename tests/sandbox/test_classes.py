@@ -4,13 +4,13 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from components.providers.owners import Owner
 
 from components.common.errors import ClusterError
 from components.kube.client import Client
 from components.kube.objects import ComputeClass, Job
 from components.nodepool.warm import DAYS, Window
 from components.providers.compute_class import LiveClass, LiveDefault
+from components.providers.owned_objects import Owner
 from components.providers.warm_hours import LiveWarmHours
 from sandbox.cluster import manifests
 from sandbox.tools.processes import wait_until

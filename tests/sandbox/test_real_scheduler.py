@@ -8,7 +8,6 @@ from collections import Counter
 import msgspec
 import pytest
 import yaml
-from components.providers.owners import Owner
 
 from components.commands.fits.manifests import read_manifests
 from components.commands.fits.report import fit
@@ -18,6 +17,7 @@ from components.kube.objects import Pod
 from components.kube.snapshot import ALL_KINDS, read_snapshot
 from components.nodepool.api import to_api
 from components.providers.compute_class import LiveClass, LiveDefault
+from components.providers.owned_objects import Owner
 from components.simulation.scheduler import Scheduler
 from sandbox.cluster import manifests
 from sandbox.tools import programs

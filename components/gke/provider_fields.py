@@ -32,6 +32,11 @@ def field_at(inputs: Mapping[str, Any], path: str) -> Any:
     return value
 
 
+def is_within(path: str, fields: Iterable[str]) -> bool:
+    """Whether a dotted path is one of these fields, or lies inside one."""
+    return any(f"{path}.".startswith(f"{field}.") for field in fields)
+
+
 def merged(ours: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """One set of fields over another.
 

@@ -7,7 +7,7 @@ tests/provider checks every field against it. Which recreate nodes comes from GK
 import re
 from enum import Enum
 
-from .provider_fields import Kind
+from .provider_fields import Kind, is_within
 
 
 class Effect(Enum):
@@ -125,20 +125,16 @@ def effect(kind: Kind, path: str) -> Effect:
     A block gets its worst field's effect.
     """
     path = re.sub(r"\[[0-9]+\]", "", path).replace("[", ".")
-    if kind == "cluster" and _within(path, "nodeConfig"):
+    if kind == "cluster" and is_within(path, ["nodeConfig"]):
         return effect("pool", path)
-    if kind == "cluster" and _within(path, "nodePools"):
+    if kind == "cluster" and is_within(path, ["nodePools"]):
         return Effect.REPLACE if path == "nodePools" else effect("pool", path.removeprefix("nodePools."))
     if _touches(path, _REPLACES[kind]):
         return Effect.REPLACE
-    if any(_within(path, field) for field in _SET_ON_RUNNING_NODES):
+    if is_within(path, _SET_ON_RUNNING_NODES):
         return Effect.IN_PLACE
     return Effect.RECREATE_NODES if _touches(path, _RECREATES_NODES[kind]) else Effect.IN_PLACE
 
 
-def _within(path: str, field: str) -> bool:
-    return path == field or path.startswith(field + ".")
-
-
 def _touches(path: str, fields: tuple[str, ...]) -> bool:
-    return any(_within(path, field) or _within(field, path) for field in fields)
+    return is_within(path, fields) or any(is_within(field, [path]) for field in fields)

@@ -1,6 +1,6 @@
 """A pool's fields one by one: which are defaults, and which GKE keeps where they are left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..gke.provider_fields import provider_fields
@@ -84,10 +84,6 @@ def leaves_of(fields: Mapping[str, Any], shape: Any = None, within: str = "") ->
         else:
             leaves[within + name] = value
     return leaves
-
-
-def is_within(path: str, fields: Iterable[str]) -> bool:
-    return any(f"{path}.".startswith(f"{field}.") for field in fields)
 
 
 def is_default(path: str, value: Any) -> bool:

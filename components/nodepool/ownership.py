@@ -1,6 +1,6 @@
 """Which setting owns which field of the provider. `overrides` may set every other field."""
 
-from ..gke.provider_fields import Kind
+from ..gke.provider_fields import Kind, is_within
 from .features import FEATURES
 
 _CLUSTER = {
@@ -69,4 +69,4 @@ def setting_for(kind: Kind, path: str) -> str | None:
 
 
 def _setting_in(table: dict[str, str], path: str) -> str | None:
-    return next((setting for field, setting in table.items() if f"{path}.".startswith(f"{field}.")), None)
+    return next((setting for field, setting in table.items() if is_within(path, [field])), None)

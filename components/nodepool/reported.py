@@ -1,7 +1,8 @@
 """What GKE reports of a pool by its own choice, and the provider would refuse or misuse if we sent it back."""
 
 from ..gke.labels import GVISOR_TAINT
-from .leaves import LABELS, Leaves, is_within
+from ..gke.provider_fields import is_within
+from .leaves import LABELS, Leaves
 
 _IMAGE = "nodeConfig.nodeImageConfigs"
 _GKE_IMAGE_PROJECTS = ("gke-node-images", "gke-windows-node-images", "ubuntu-os-gke-cloud", "windows-cloud")

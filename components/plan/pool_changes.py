@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..gke.provider_fields import field_at, merged
+from ..gke.provider_fields import field_at, is_within, merged
 from ..gke.replacement import Effect, effect
 from ..nodepool import leaves
 from ..nodepool.cluster import ClusterFacts
-from ..nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, are_alike, is_within, leaves_of
+from ..nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, are_alike, leaves_of
 from ..nodepool.model import Pool
 from ..nodepool.provider import to_provider
 from ..settings.values import is_output

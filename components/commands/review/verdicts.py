@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...gke.labels import OWNER_LABELS, is_zone
+from ...gke.provider_fields import is_within
 from ...gke.replacement import Effect, effect
 from ...gke.safeguards import AUTHORIZED, IP_ENDPOINT, admits_more, has_ip_endpoint
 from ...gke.versions import parse_version
@@ -62,7 +63,7 @@ def verdict_on(step: Step, field: FieldChange) -> Verdict:
         return ChangeKind.PODS_SHUT_OUT, "stops autoscaling: pods that need another node will stay Pending."
     is_inline = field.path[0] == "nodePools" and len(field.path) > 2
     name = ".".join(map(str, field.path[2:] if is_inline else field.path))
-    if _is_within(name, _HARMLESS["pool" if is_inline else kind]) or (_is_within(name, _MAY_GROW) and _grows(field)):
+    if is_within(name, _HARMLESS["pool" if is_inline else kind]) or (is_within(name, _MAY_GROW) and _grows(field)):
         return UPDATED
     return UNKNOWN_EFFECT
 
@@ -125,7 +126,7 @@ def _of_a_cluster(step: Step, field: FieldChange) -> Verdict | None:
         return stopped if field.before is True else UPDATED
     if field.name in (_DNS_SWITCH, *_IP_SWITCHES) or field.path[0] == AUTHORIZED:
         return _of_an_endpoint(step, field)
-    if _is_within(field.name, _ADD_ONS) and field.path[-1] in ("enabled", "disabled") and field.after is not None:
+    if is_within(field.name, _ADD_ONS) and field.path[-1] in ("enabled", "disabled") and field.after is not None:
         is_on = field.after is (field.path[-1] == "enabled")
         return UPDATED if is_on else (ChangeKind.ADD_ON_REMOVED, "loses an add-on: workloads that use it will fail.")
     return None
@@ -191,10 +192,6 @@ def _is_older(version: Any, than: Any) -> bool:
     one, other = parse_version(str(version)), parse_version(str(than))
     shared = min(len(one), len(other))
     return one[:shared] < other[:shared]
-
-
-def _is_within(name: str, fields: tuple[str, ...]) -> bool:
-    return any(f"{name}.".startswith(f"{field}.") for field in fields)
 
 
 def _is_node_config(field: FieldChange) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 
 from ...gke.hardware import built_in_local_ssds, default_disk_type
 from ...gke.labels import POOL_LABEL
-from ...gke.provider_fields import field_at, merged, nested
+from ...gke.provider_fields import field_at, is_within, merged, nested
 from ...nodepool import leaves
 from ...nodepool.credentials import may_hold_a_credential
 from ...nodepool.features import FEATURES
 from ...nodepool.features.accelerators import built_in_gpu
-from ...nodepool.leaves import Leaves, are_alike, is_default, is_within, leaves_of
+from ...nodepool.leaves import Leaves, are_alike, is_default, leaves_of
 from ...nodepool.model import DEFAULT_DISK_GB, ZONES_IN_A_REGION, Gpu, Image, Pool, Provisioning
 from ...nodepool.node import gke_taints
 from ...nodepool.ownership import owner

@@ -12,13 +12,13 @@ from typing import Any
 from ...common.text import counted, did_you_mean
 from ...gke.hardware import comes_with_local_ssds
 from ...gke.labels import ADOPTED_BY_LABEL, MADE_BY_LABEL, POOL_LABEL
-from ...gke.provider_fields import field_at, nested
+from ...gke.provider_fields import field_at, is_within, nested
 from ...gke.replacement import Effect, effect
 from ...nodepool import leaves
 from ...nodepool.cluster import ClusterFacts
 from ...nodepool.credentials import may_hold_a_credential
 from ...nodepool.features.machine import MACHINE_TYPE
-from ...nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, Leaves, are_alike, is_within, leaves_of
+from ...nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, Leaves, are_alike, leaves_of
 from ...nodepool.model import Pool
 from ...nodepool.ownership import setting_for
 from ...nodepool.provider import from_provider

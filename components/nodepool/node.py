@@ -1,12 +1,13 @@
 """The node that GKE makes from a pool, and whether system pods can run on it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..gke import labels as keys
 from ..gke.labels import Taint
 from ..gke.system_workloads import Addons, SystemWorkload, node_agents
 from .features import FEATURES
+from .features.base import LiveNode
 from .model import Pool
 
 _ZONE_LABELS = (keys.ZONE_LABEL, "topology.gke.io/zone", "failure-domain.beta.kubernetes.io/zone")
@@ -44,6 +45,21 @@ def node_of(pool: Pool, zone: str, addons: Addons | None = None) -> PoolNode:
         node_taints(pool),
         {name: amount for feature in FEATURES for name, amount in feature.resources(pool).items()},
     )
+
+
+def pool_from_node(labels: Mapping[str, str], taints: Iterable[Taint], allocatable: Mapping[str, int]) -> Pool:
+    """The pool that a running node shows. `allocatable` is in whole numbers, as `Node.allocatable()` gives it.
+
+    What no node shows has its default: the limits, zones, disk size, attached SSDs and the user's own labels.
+    """
+    node = LiveNode(labels, tuple(taints), allocatable)
+    pool = Pool(**{name: value for feature in FEATURES for name, value in feature.from_node(node).items()})
+    return without_gke_taints(pool)
+
+
+def without_gke_taints(pool: Pool) -> Pool:
+    """The pool without the taints that GKE adds itself, which GKE refuses in a request."""
+    return replace(pool, taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)))
 
 
 def gke_taints(pool: Pool) -> tuple[Taint, ...]:

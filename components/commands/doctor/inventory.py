@@ -13,8 +13,8 @@ from ...gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ...kube.objects import ComputeClass, ConfigMap, DaemonSet, Node, NodeSpec, Pod
 from ...kube.quantities import CPU
 from ...kube.snapshot import STATUS_CONFIG_MAP, Snapshot
-from ...nodepool.model import Gpu, Pool, Provisioning
-from ...nodepool.node import ADDON_LABELS, taints_against_system_pods
+from ...nodepool.model import Pool
+from ...nodepool.node import ADDON_LABELS, MODELLED_LABELS, pool_from_node, taints_against_system_pods
 from ...simulation.group_names import KnownPool, is_auto_name_of, stem_of
 from ...simulation.limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
 from ...simulation.node_keys import IGNORED_TAINT_PREFIXES, is_reserved
@@ -26,10 +26,7 @@ from .described import DescribedPool, of_this_cluster
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
 
-_CLIENTS_LABEL = "cloud.google.com/gke-max-shared-clients-per-gpu"
-_PARTITION_LABEL = "cloud.google.com/gke-gpu-partition-size"
 _SPOT_LABELS = (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL)
-_HARDWARE_LABELS = (keys.INSTANCE_TYPE_LABEL, keys.ACCELERATOR_LABEL, _CLIENTS_LABEL, _PARTITION_LABEL, *_SPOT_LABELS)
 
 
 class Inventory:
@@ -76,10 +73,10 @@ class Inventory:
         return self.described[name].spec if name in self.described else _pool_like(self.nodes[name][0])
 
     def monthly(self, node: Node) -> float | None:
-        """The price of a described pool's node, or else the list price of one with the default disk."""
+        """The price of a described pool's node, or else the list price of one with a disk of the default size."""
         region = node.metadata.labels.get(keys.REGION_LABEL) or keys.region_of(zone_of(node))
         pool, gpus = pool_of(node), node.status.allocatable.get(keys.GPU_RESOURCE)
-        identity = (pool, region, gpus, *map(node.metadata.labels.get, _HARDWARE_LABELS))
+        identity = (pool, region, gpus, *map(node.metadata.labels.get, MODELLED_LABELS))
         if identity not in self._prices:
             spec = self.described[pool].spec if pool in self.described else _pool_like(node)
             self._prices[identity] = node_monthly(spec, region)
@@ -221,17 +218,4 @@ def _suits_system_pods(node: Node) -> bool:
 
 
 def _pool_like(node: Node) -> Pool:
-    labels = node.metadata.labels
-    gpu = None
-    if keys.ACCELERATOR_LABEL in labels:
-        clients = labels.get(_CLIENTS_LABEL, "")
-        shares = max(int(clients), 1) if clients.isdecimal() and len(clients) < 4 else 1
-        one = Gpu(
-            labels[keys.ACCELERATOR_LABEL],
-            1,
-            shares,
-            partition_size=labels.get(_PARTITION_LABEL),
-        )
-        gpu = replace(one, count=max(node.allocatable().get(keys.GPU_RESOURCE, 0) // one.units, 1))
-    provisioning = Provisioning.SPOT if _is_spot(node) else Provisioning.ON_DEMAND
-    return Pool(pool_of(node), labels.get(keys.INSTANCE_TYPE_LABEL, ""), provisioning=provisioning, gpu=gpu)
+    return replace(pool_from_node(node.metadata.labels, node.spec.taints, node.allocatable()), name=pool_of(node))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from ...gke import labels as keys
 from ...gke.machines import machine
 from ...gke.provider_fields import field_at
 from ..model import Gpu, Pool, Tpu
-from .base import Attributes, Feature, Fields
+from .base import Attributes, Feature, Fields, LiveNode
 from .machine import MACHINE_TYPE, machine_type_of
 
 if TYPE_CHECKING:
@@ -80,6 +81,21 @@ class Gpus(Feature):
         )
         return {"gpu": gpu}
 
+    def from_node(self, node: LiveNode) -> Attributes:
+        if keys.ACCELERATOR_LABEL not in node.labels:
+            return {}
+        one = Gpu(
+            node.labels[keys.ACCELERATOR_LABEL],
+            count=1,
+            shared_clients=node.count(_CLIENTS_LABEL) or 1,
+            sharing="mps" if node.labels.get(_STRATEGY_LABEL) == "mps" else "timeSharing",
+            partition_size=node.labels.get(_PARTITION_LABEL),
+            driver=node.labels.get(_DRIVER_LABEL, "none"),
+        )
+        # A node advertises no GPU until its driver is installed.
+        count = node.allocatable.get(keys.GPU_RESOURCE, 0) // one.units or node.count(_COUNT_LABEL) or 1
+        return {"gpu": replace(one, count=count)}
+
     def labels(self, pool: Pool) -> Mapping[str, object]:
         gpu = pool.gpu
         if gpu is None:
@@ -124,6 +140,9 @@ class Tpus(Feature):
     def read(self, fields: Fields) -> Attributes:
         placement = fields.get("placementPolicy") or {}
         return {"tpu": tpu_of(machine_type_of(fields), placement.get("tpuTopology"), placement.get("policyName"))}
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        return {"tpu": tpu_of(node.machine_type, node.labels.get(keys.TPU_TOPOLOGY_LABEL))}
 
     def labels(self, pool: Pool) -> Mapping[str, object]:
         tpu = pool.tpu

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ...gke.labels import Taint
+from ...gke.labels import INSTANCE_TYPE_LABEL, Taint
 from ..model import Pool
 
 if TYPE_CHECKING:  # Reading a pool must not load pydantic, which would slow every command's start.
@@ -15,6 +16,27 @@ Fields = Mapping[str, Any]
 """Those of a container.NodePool, in Pulumi's camelCase."""
 Attributes = dict[str, Any]
 """Some of a Pool's."""
+
+
+@dataclass(frozen=True)
+class LiveNode:
+    """What a running node shows of its pool."""
+
+    labels: Mapping[str, str]
+    taints: tuple[Taint, ...]
+    allocatable: Mapping[str, int]  # CPU in millicores, memory in bytes.
+
+    @property
+    def machine_type(self) -> str:
+        return self.labels.get(INSTANCE_TYPE_LABEL, "")
+
+    def has(self, label: str) -> bool:
+        return self.labels.get(label) == "true"
+
+    def count(self, label: str) -> int:
+        """The label's value as a small number, or 0."""
+        value = self.labels.get(label, "")
+        return int(value) if value.isdecimal() and len(value) < 4 else 0
 
 
 class Feature:
@@ -39,6 +61,10 @@ class Feature:
         return {}
 
     def read(self, fields: Fields) -> Attributes:
+        return {}
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        """The reverse of `labels`, `taints` and `resources`, as far as a node shows it."""
         return {}
 
     def labels(self, pool: Pool) -> Mapping[str, object]:

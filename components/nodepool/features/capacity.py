@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...gke import labels as keys
 from ...gke.provider_fields import field_at
 from ..model import ZONES_IN_A_REGION, Pool, Provisioning
-from .base import Attributes, Feature, Fields
+from .base import Attributes, Feature, Fields, LiveNode
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
@@ -94,6 +94,10 @@ class ProvisioningModel(Feature):
         chosen = (bool(field_at(fields, f"nodeConfig.{name}")) for name in ("spot", "preemptible", "flexStart"))
         return {"provisioning": _provisioning(*chosen), "queued": bool(field_at(fields, "queuedProvisioning.enabled"))}
 
+    def from_node(self, node: LiveNode) -> Attributes:
+        chosen = map(node.has, (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL, _FLEX_START_LABEL))
+        return {"provisioning": _provisioning(*chosen), "queued": node.has(keys.QUEUED_TAINT.key)}
+
     def labels(self, pool: Pool) -> Mapping[str, object]:
         return {
             _PROVISIONING_LABEL: pool.provisioning.value,
@@ -125,6 +129,9 @@ class Reservation(Feature):
         affinity = field_at(fields, _AFFINITY) or {}
         words = (word for word, kind in _CONSUMES.items() if kind == affinity.get("consumeReservationType"))
         return {"reservation": next(words, None) or next(iter(affinity.get("values") or ()), None)}
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        return {"reservation": node.labels.get(_RESERVATION_LABEL)}
 
     def labels(self, pool: Pool) -> Mapping[str, object]:
         path = (pool.named_reservation or "").partition("/reservationBlocks/")[0]

@@ -10,7 +10,7 @@ from ...gke import labels as keys
 from ...gke.machines import architecture, family, machine
 from ...gke.provider_fields import field_at
 from ..model import DEFAULT_DISK_GB, Pool
-from .base import Attributes, Feature, Fields
+from .base import Attributes, Feature, Fields, LiveNode
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
@@ -48,6 +48,14 @@ class MachineType(Feature):
             "arm_taint": field_at(fields, "nodeConfig.taintConfig.architectureTaintBehavior") != "NONE",
             "hugepages_2m": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize2m") or 0),
             "hugepages_1g": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize1g") or 0),
+        }
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        return {
+            "machine_type": node.machine_type,
+            "arm_taint": architecture(node.machine_type) != "arm64" or keys.ARM_TAINT in node.taints,
+            "hugepages_2m": node.allocatable.get("hugepages-2Mi", 0) // 2**21,
+            "hugepages_1g": node.allocatable.get("hugepages-1Gi", 0) // 2**30,
         }
 
     def labels(self, pool: Pool) -> Mapping[str, object]:
@@ -98,6 +106,9 @@ class BootDisk(Feature):
             "disk_type": config.get("diskType") or field_at(config, "bootDisk.diskType") or None,
         }
 
+    def from_node(self, node: LiveNode) -> Attributes:
+        return {"disk_type": node.labels.get(_BOOT_DISK_LABEL)}
+
     def labels(self, pool: Pool) -> Mapping[str, object]:
         return {_BOOT_DISK_LABEL: pool.disk_type or hardware.default_disk_type(pool.machine_type)}
 
@@ -136,6 +147,11 @@ class LocalSsds(Feature):
             use = "block_ssds" if raw else "local_ssds"
             ssds[use] = ssds[use] or max(0, built_in - ssds["cache_ssds"])
         return dict(ssds)
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        """Only built-in SSDs: a node's labels do not say how many are attached."""
+        use = "block_ssds" if node.has(_SSD_LABELS[1]) else "local_ssds"
+        return {use: hardware.built_in_local_ssds(node.machine_type)}
 
     def labels(self, pool: Pool) -> Mapping[str, object]:
         return dict(zip(_SSD_LABELS, map(bool, (pool.local_ssds, pool.block_ssds, pool.scsi_ssds)), strict=True))

@@ -9,7 +9,7 @@ from ...gke import labels as keys
 from ...gke.allocatable import DEFAULT_MAX_PODS
 from ...gke.provider_fields import field_at
 from ..model import Pool
-from .base import Attributes, Feature, Fields
+from .base import Attributes, Feature, Fields, LiveNode
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
@@ -44,6 +44,10 @@ class Identity(Feature):
             "private_nodes": field_at(fields, "networkConfig.enablePrivateNodes"),
         }
 
+    def from_node(self, node: LiveNode) -> Attributes:
+        private = node.has(_PRIVATE_LABEL) if _PRIVATE_LABEL in node.labels else None
+        return {"workload_identity": node.has(_METADATA_SERVER_LABEL), "private_nodes": private}
+
     def labels(self, pool: Pool) -> Mapping[str, object]:
         private = None if pool.private_nodes is None else str(pool.private_nodes).lower()
         return {_METADATA_SERVER_LABEL: pool.workload_identity, _PRIVATE_LABEL: private}
@@ -71,6 +75,20 @@ class LabelsAndTaints(Feature):
                 for taint in field_at(fields, "nodeConfig.taints") or ()
             ),
             "max_pods": int(fields.get("maxPodsPerNode") or DEFAULT_MAX_PODS),
+        }
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        gke_name = node.labels.get(keys.GKE_POOL_LABEL)
+        return {
+            "name": node.labels.get(keys.POOL_LABEL) or gke_name or "",
+            "gke_name": gke_name,
+            "labels": {
+                key: value
+                for key, value in node.labels.items()
+                if key.startswith("gke-zero/") or key in keys.SET_BY_USERS
+            },
+            "taints": node.taints,
+            "max_pods": node.count(_MAX_PODS_LABEL) or node.allocatable.get("pods") or DEFAULT_MAX_PODS,
         }
 
     def labels(self, pool: Pool) -> Mapping[str, object]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...gke import labels as keys
 from ...gke.provider_fields import field_at
 from ..model import Image, Pool
-from .base import Attributes, Feature, Fields
+from .base import Attributes, Feature, Fields, LiveNode
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
@@ -62,6 +62,15 @@ class NodeImage(Feature):
             "version": fields.get("version") or None,
         }
 
+    def from_node(self, node: LiveNode) -> Attributes:
+        is_windows = node.labels.get(keys.OS_LABEL) == "windows"
+        distribution, build = node.labels.get(_DISTRIBUTION_LABEL, ""), node.labels.get(_BUILD_LABEL)
+        return {
+            "image": Image.WINDOWS if is_windows else Image.UBUNTU if distribution == "ubuntu" else None,
+            "windows_version": next((version for version, known in _WINDOWS_BUILDS.items() if known == build), None),
+            "image_streaming": node.has(_STREAMING_LABEL),
+        }
+
     def labels(self, pool: Pool) -> Mapping[str, object]:
         return {
             **dict.fromkeys(_OS_LABELS, "windows" if pool.windows else "linux"),
@@ -85,6 +94,16 @@ class Isolation(Feature):
         return {
             "gvisor": str(sandbox.get("type") or sandbox.get("sandboxType")).lower() == "gvisor",
             "confidential": confidential_type(field_at(fields, "nodeConfig.confidentialNodes")),
+        }
+
+    def from_node(self, node: LiveNode) -> Attributes:
+        block = {
+            "enabled": node.has(_CONFIDENTIAL_LABEL),
+            "confidentialInstanceType": node.labels.get(self.label_keys[2]),
+        }
+        return {
+            "gvisor": node.labels.get(keys.GVISOR_TAINT.key) == keys.GVISOR_TAINT.value,
+            "confidential": confidential_type(block),
         }
 
     def labels(self, pool: Pool) -> Mapping[str, object]:

@@ -8,13 +8,15 @@ import pytest
 from pydantic.alias_generators import to_camel
 
 from components.commands.review.values import differences
+from components.cost.totals import node_monthly
 from components.gke.provider_fields import field_at, provider_fields
 from components.gke.system_workloads import Addons
 from components.gke.versions import parse_version
+from components.kube.quantities import amounts
 from components.nodepool.api import from_api, to_api
 from components.nodepool.cluster import ClusterFacts
 from components.nodepool.features import FEATURES
-from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of
+from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of, pool_from_node
 from components.nodepool.ownership import OWNERS, SHARED, setting_for
 from components.nodepool.placement import Placement
 from components.nodepool.provider import from_provider, to_provider
@@ -93,6 +95,22 @@ def test_a_setting_survives_the_round_trip(setting):
         problem for problem in checked_overrides("pool", to_provider(after))[1] if "owns" not in problem.message
     ]
     assert node_of(after, ZONE).labels.keys() <= MODELLED_LABELS | after.labels.keys()
+
+
+def read_back(made):
+    return pool_from_node(made.labels, made.taints, amounts(made.allocatable))
+
+
+@pytest.mark.parametrize("setting", [each for each in EDITS if each not in ("labels", "diskSizeGb", "localSsds")])
+def test_a_pool_read_from_its_node_makes_the_same_node(setting):
+    without, edit = EDITS[setting]
+    made = node_of(described(without | edit), ZONE)
+    assert node_of(read_back(made), ZONE) == made
+
+
+def test_a_windows_node_is_priced_with_its_licence():
+    linux, windows = (read_back(node("n2-standard-8", image=image)) for image in ("cos", "windows"))
+    assert [round(node_monthly(each, "us-central1")) for each in (linux, windows)] == [294, 562]
 
 
 def test_features_name_only_fields_that_the_provider_has():

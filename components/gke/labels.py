@@ -82,6 +82,7 @@ ARM_TAINT = Taint("kubernetes.io/arch", "arm64")
 GVISOR_TAINT = Taint("sandbox.gke.io/runtime", "gvisor")
 WINDOWS_TAINT = Taint("node.kubernetes.io/os", "windows")
 QUEUED_TAINT = Taint("cloud.google.com/gke-queued", "true")
+GKE_TAINTS = (GPU_TAINT, TPU_TAINT, ARM_TAINT, GVISOR_TAINT, WINDOWS_TAINT, QUEUED_TAINT)
 
 # GKE's own Deployments tolerate these keys.
 MANAGED_COMPONENTS_KEY = "components.gke.io/gke-managed-components"

@@ -13,6 +13,13 @@ _TEMPLATES = {
 }
 
 
+def kubectl(namespace: str | None, verb: str, kind: str, name: str, *rest: str) -> str:
+    """A command on one object. A name such as --all is joined to its kind, so that it stays a name."""
+    scope = ("-n", namespace) if namespace else ()
+    target = (f"{kind}/{name}",) if name.startswith("-") else (kind, name)
+    return shlex.join(["kubectl", *scope, *verb.split(), *target, *rest])
+
+
 def patch_command(workload: str, pod_spec: Mapping[str, Any], namespace: str | None = None) -> str | None:
     """The kubectl command that merges these fields into the pod spec of KIND/NAME. None if its kind takes no patch."""
     kind, _, name = workload.partition("/")

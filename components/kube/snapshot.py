@@ -127,17 +127,9 @@ class Snapshot:
         return self.all(Pod)
 
     def workload_of(self, pod: Pod) -> Object | None:
-        """The object that a person edits to change this pod, if it was read."""
-        found: Object = pod
-        for _ in ("ReplicaSet", "Deployment"):
-            owner = found.controller
-            if owner is None or owner.kind not in KINDS or owner.kind == "Node":
-                break
-            parent = self.find(KINDS[owner.kind], owner.name, pod.metadata.namespace)
-            if parent is None:
-                break
-            found = parent
-        return None if found is pod else found
+        """The object that `pod.workload` names, if the pod has a controller and that was read."""
+        kind, namespace, name = pod.workload
+        return self.find(KINDS[kind], name, namespace) if pod.controller and kind in KINDS else None
 
 
 class Reader(Protocol):

@@ -9,8 +9,9 @@ from ..gke.labels import COMPUTE_CLASS_LABEL, DEFAULT_CLASS_FOR_ALL_LABEL, DEFAU
 from ..gke.system_workloads import DNS, SYSTEM_NAMESPACE
 from ..kube.objects import Deployment, Namespace, Node, Workload
 from ..simulation.misfits import SELECTOR_RULES, Misfit
+from ..simulation.templates import fresh_node
 from .annotation import added_keys, is_healthy, own_keys, selects
-from .room import fresh_node, misfits_on, taints_in
+from .room import misfits_on, taints_in
 
 AT_A_TIME = 3
 _HOW_TO_SILENCE = " Add it to systemWorkloads.exclude to silence this."

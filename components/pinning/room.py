@@ -6,7 +6,6 @@ from itertools import cycle, islice
 from msgspec.structs import replace
 
 from ..common.text import counted
-from ..gke.labels import HOSTNAME_LABEL
 from ..kube.objects import Deployment, Node, Pod, Workload
 from ..kube.quantities import CPU, MEMORY, describe
 from ..kube.snapshot import Snapshot
@@ -14,17 +13,10 @@ from ..simulation.drain import is_expendable
 from ..simulation.limits import groups_from_status, zone_of
 from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
 from ..simulation.scheduler import Packing, Scheduler
-from ..simulation.templates import node_like, unbound
+from ..simulation.templates import fresh_node, node_like, unbound
 from .annotation import own_keys
 
 _MOST_NODES_SIMULATED = 200
-
-
-def fresh_node(node: Node, index: int) -> Node:
-    sibling = node_like(node, zone_of(node))
-    name = f"{sibling.name}-{index}"
-    labels = {**sibling.metadata.labels, HOSTNAME_LABEL: name}
-    return replace(sibling, metadata=replace(sibling.metadata, name=name, labels=labels))
 
 
 def pinned_pod(workload: Workload, selector: Mapping[str, str]) -> Pod:

@@ -5,21 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ..gke.labels import HOSTNAME_LABEL
-from ..kube.objects import Node, Pod
+from ..kube.objects import Pod
 from ..kube.quantities import CPU, MEMORY, Amounts
 from .misfits import Misfit
 from .nodesets import NodeIndex, members
 from .scale_up import add_node_pods, new_node
 from .scheduler import Scheduler
-from .templates import Template
+from .templates import Template, renamed
 
 _NODES_KEPT_OPEN = 8  # Of each template. Trying every new node for every pod would take quadratic time.
-
-
-def renamed(node: Node, name: str) -> Node:
-    metadata = replace(node.metadata, name=name, labels={**node.metadata.labels, HOSTNAME_LABEL: name})
-    return replace(node, metadata=metadata)
 
 
 class Growth:

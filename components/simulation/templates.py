@@ -60,10 +60,21 @@ def template_node(pool: Pool, zone: str, name: str | None = None, addons: Addons
 
 def node_like(node: Node, zone: str) -> Node:
     """A fresh sibling of a running node, in any zone."""
-    name = _new_name(pool_of(node), zone)
     labels = {key: zone if key.endswith("/zone") else value for key, value in node.metadata.labels.items()}
     taints = tuple(taint for taint in node.spec.taints if _lasts(taint))
-    return Node(Metadata(name, labels={**labels, HOSTNAME_LABEL: name}), NodeSpec(taints), node.status)
+    return renamed(Node(Metadata(labels=labels), NodeSpec(taints), node.status), _new_name(pool_of(node), zone))
+
+
+def fresh_node(node: Node, index: int) -> Node:
+    """One of several new nodes like a running one, in its zone."""
+    sibling = node_like(node, zone_of(node))
+    return renamed(sibling, f"{sibling.name}-{index}")
+
+
+def renamed(node: Node, name: str) -> Node:
+    """A copy of the node with another name and hostname label."""
+    metadata = replace(node.metadata, name=name, labels={**node.metadata.labels, HOSTNAME_LABEL: name})
+    return replace(node, metadata=metadata)
 
 
 def daemon_pods(daemon_sets: Iterable[DaemonSet]) -> list[Pod]:

@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple, assert_never
 
+from msgspec.structs import replace
+
 from ...common.text import counted
+from ...kube.kubectl import kubectl
 from ...kube.objects import Pod, PodDisruptionBudget
-from ...kube.snapshot import Snapshot
 from ...simulation.drain import SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT, Blocker, Reason, local_volumes
+from ...simulation.idle_pods import Hold, HoldReason, is_system
 from ...simulation.scale_down import SCALE_DOWN_DISABLED, Verdict
+from ..findings import Finding
 from .cluster_name import ClusterName
-from .wording import Explanation, age, clock, kubectl, log_query, no_room, room_fix
-from .work import Hold, HoldReason, is_system
+from .wording import age, clock, log_query, no_room, room_fix
 
 REASONS: tuple[Reason | HoldReason, ...] = (*HoldReason, *Reason)
 """In the order shown."""
@@ -25,7 +28,6 @@ class Scene(NamedTuple):
     """The node that is being explained, and what is around it."""
 
     verdict: Verdict
-    snapshot: Snapshot
     cluster: ClusterName
     now: datetime
     threshold: float
@@ -54,7 +56,7 @@ class _Case(NamedTuple):
 class _Row(NamedTuple):
     holder: str
     """What completes "held by", for a stuck node."""
-    explain: Callable[[_Case], Explanation]
+    explain: Callable[[_Case], Finding]
 
 
 def _row(reason: Reason | HoldReason) -> _Row:
@@ -100,11 +102,11 @@ def holder(reason: Reason | HoldReason) -> str:
     return _row(reason).holder
 
 
-def explain_hold(hold: Hold, scene: Scene) -> Explanation:
+def explain_hold(hold: Hold, scene: Scene) -> Finding:
     return _row(hold.reason).explain(_Case(scene, hold.pod, hold.budgets, hold.since, hold.names))
 
 
-def explain_blocker(blocker: Blocker, scene: Scene, refusing: Sequence[PodDisruptionBudget]) -> Explanation:
+def explain_blocker(blocker: Blocker, scene: Scene, refusing: Sequence[PodDisruptionBudget]) -> Finding:
     """The explanation, with all that would be in the way next. `refusing` are the PDBs against its eviction."""
     budgets = [blocker.budget] if blocker.budget else []
     found = _row(blocker.reason).explain(_Case(scene, blocker.pod, budgets, blocker.expires, (), blocker))
@@ -134,75 +136,73 @@ def _allow_eviction(pod: Pod) -> str:
     return _on_pod(pod, "annotate --overwrite", f"{SAFE_TO_EVICT}=true")
 
 
-def _placeholder(case: _Case) -> Explanation:
+def _placeholder(case: _Case) -> Finding:
     pod = case.pod
-    owner = case.scene.snapshot.workload_of(pod) or pod.controller
-    command = None
-    if owner and owner.kind in ("Deployment", "StatefulSet"):
-        command = kubectl(pod.metadata.namespace, "scale", owner.kind.lower(), owner.name, "--replicas=0")
-    return Explanation(
+    kind, namespace, name = pod.workload
+    can_scale = kind in ("Deployment", "StatefulSet")
+    return Finding(
         "A placeholder keeps room free for others and does no work, yet the autoscaler counts it.",
         "Scale the placeholders to 0 while no headroom is needed, in their chart if they have one.",
-        f"Its priority is {pod.spec.priority}.",
-        command,
+        detail=f"Its priority is {pod.spec.priority}.",
+        command=kubectl(namespace, "scale", kind.lower(), name, "--replicas=0") if can_scale else "",
     )
 
 
-def _sidecar(case: _Case) -> Explanation:
-    return Explanation(
+def _sidecar(case: _Case) -> Finding:
+    return Finding(
         "Its work has finished, but a sidecar runs on, so the pod never completes.",
         "Make the sidecar an init container with restartPolicy: Always, which ends with the work. "
         "For this pod, stop the sidecar.",
-        f"The work ended {case.age} ago. Still running: {', '.join(case.names)}.",
+        detail=f"The work ended {case.age} ago. Still running: {', '.join(case.names)}.",
     )
 
 
-def _back_off(case: _Case) -> Explanation:
-    return Explanation(
+def _back_off(case: _Case) -> Finding:
+    return Finding(
         "It does not start, yet its requests count as if it ran.",
         "Fix what its events show, or stop its workload. activeDeadlineSeconds makes a Job give up by itself.",
-        f"It has been in {' and '.join(case.names)} for {case.age}.",
-        _on_pod(case.pod, "describe"),
+        detail=f"It has been in {' and '.join(case.names)} for {case.age}.",
+        command=_on_pod(case.pod, "describe"),
     )
 
 
-def _finalizer(case: _Case) -> Explanation:
-    return Explanation(
+def _finalizer(case: _Case) -> Finding:
+    return Finding(
         "It was deleted, and a finalizer keeps it Terminating. A drain waits for it.",
         "Check the controller that owns the finalizer. If that is gone for good, remove the finalizer, "
         "which skips its clean-up.",
-        f"It has waited on {', '.join(case.names)} for {case.age}.",
-        _on_pod(case.pod, "patch", "--type=merge", "-p", '{"metadata":{"finalizers":null}}'),
+        detail=f"It has waited on {', '.join(case.names)} for {case.age}.",
+        command=_on_pod(case.pod, "patch", "--type=merge", "-p", '{"metadata":{"finalizers":null}}'),
     )
 
 
-def _slow_deletion(case: _Case) -> Explanation:
+def _slow_deletion(case: _Case) -> Finding:
     if case.names:
-        return Explanation(
+        return Finding(
             "The node was deleted, and a finalizer keeps it.",
             "Check the controller that owns the finalizer.",
-            f"It has waited on {', '.join(case.names)} for {case.age}.",
+            detail=f"It has waited on {', '.join(case.names)} for {case.age}.",
         )
-    return Explanation(
+    return Finding(
         "The autoscaler began to delete the node, and has not finished.",
         "See what its log says of the deletion.",
-        f"It began {case.age} ago.",
-        log_query("resultInfo", case.scene.cluster),
+        detail=f"It began {case.age} ago.",
+        command=log_query("resultInfo", case.scene.cluster),
     )
 
 
-def _eviction_refused(case: _Case) -> Explanation:
+def _eviction_refused(case: _Case) -> Finding:
     if len(case.budgets) > 1:
-        return Explanation(
+        return Finding(
             "The API refuses to evict a pod that is under more than one PDB.",
             "Keep one of the PDBs, or narrow their selectors.",
-            f"It is under {' and '.join(budget.name for budget in case.budgets)}.",
+            detail=f"It is under {' and '.join(budget.name for budget in case.budgets)}.",
         )
     cause = "The API refuses to evict it while its PDB allows no disruption, even if it is safe-to-evict."
-    return _exhausted_budget(case)._replace(cause=cause)
+    return replace(_exhausted_budget(case), message=cause)
 
 
-def _exhausted_budget(case: _Case) -> Explanation:
+def _exhausted_budget(case: _Case) -> Finding:
     budget = case.budgets[0]
     spec, status, owner = budget.spec, budget.status, budget.controller
     rule = (
@@ -216,108 +216,108 @@ def _exhausted_budget(case: _Case) -> Explanation:
         f"({rule}, {status.current_healthy} of {status.expected_pods} healthy)."
     )
     if status.current_healthy < status.expected_pods and spec.max_unavailable not in (0, "0%"):
-        return Explanation(cause, "Fix the PDB's unhealthy pods, or loosen it.", detail)
+        return Finding(cause, "Fix the PDB's unhealthy pods, or loosen it.", detail=detail)
     if owner:
         advice = "Move the pod, or loosen the PDB, through the PDB's owner, which would undo an edit."
-        return Explanation(cause, advice, f"{detail} Its owner is the {owner.kind} {owner.name}.")
+        return Finding(cause, advice, detail=f"{detail} Its owner is the {owner.kind} {owner.name}.")
     # Only a count of pods works for a workload that Kubernetes cannot ask for its size.
     loose = {"minAvailable": None, "maxUnavailable": 1}
     if not is_pinnable(case.pod):
         loose = {"minAvailable": max(status.current_healthy - 1, 0), "maxUnavailable": None}
     patch = json.dumps({"spec": loose}, separators=(",", ":"))
     command = kubectl(budget.metadata.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch)
-    return Explanation(cause, "If it can spare a pod for a moment, let one go at a time.", detail, command)
+    return Finding(cause, "If it can spare a pod for a moment, let one go at a time.", detail=detail, command=command)
 
 
-def _system_pod(case: _Case) -> Explanation:
+def _system_pod(case: _Case) -> Finding:
     advice = _PIN_FIX if is_pinnable(case.pod) else "Give it a PodDisruptionBudget, or run it in another namespace."
     cause = "A kube-system pod with no PDB holds its node"
     if case.time is None:
-        return Explanation(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", advice)
+        return Finding(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", advice)
     detail = f"This hour ends at {clock(case.time)}."
-    return Explanation(f"{cause} until it is an hour old. Each move starts a new hour.", advice, detail)
+    return Finding(f"{cause} until it is an hour old. Each move starts a new hour.", advice, detail=detail)
 
 
-def _no_controller(case: _Case) -> Explanation:
+def _no_controller(case: _Case) -> Finding:
     owner, allow = case.pod.controller, _allow_eviction(case.pod)
     if owner is None:
         advice = f"{_LEAVE_IT} If its work can be lost, let the autoscaler evict it."
-        return Explanation("No controller would recreate it.", advice, command=allow)
-    return Explanation(
+        return Finding("No controller would recreate it.", advice, command=allow)
+    return Finding(
         "Its controller is of a kind that the autoscaler does not know.",
         f"{_LEAVE_IT} If its controller would recreate it, allow eviction, best in its template.",
-        f"The kind is {owner.kind}.",
-        allow,
+        detail=f"The kind is {owner.kind}.",
+        command=allow,
     )
 
 
-def _controller_gone(case: _Case) -> Explanation:
+def _controller_gone(case: _Case) -> Finding:
     owner = case.pod.controller
-    return Explanation(
+    return Finding(
         "The autoscaler leaves a pod whose controller is gone.",
         "Restore the controller. If nobody needs the pod, delete it.",
-        f"Its {owner.kind} {owner.name} no longer exists." if owner else "",
-        _on_pod(case.pod, "delete"),
+        detail=f"Its {owner.kind} {owner.name} no longer exists." if owner else "",
+        command=_on_pod(case.pod, "delete"),
     )
 
 
-def _not_safe(case: _Case) -> Explanation:
+def _not_safe(case: _Case) -> Finding:
     if case.pod.metadata.annotations.get(SAFE_TO_EVICT) == "on-completion":
         cause = "It is annotated safe-to-evict: on-completion, so the block ends when it finishes."
         advice = "Wait for it, or allow eviction now."
     else:
         cause = 'It is annotated safe-to-evict: "false".'
         advice = "If it can be interrupted, drop the annotation from its template, and allow this pod's eviction."
-    return Explanation(cause, advice, command=_allow_eviction(case.pod))
+    return Finding(cause, advice, command=_allow_eviction(case.pod))
 
 
-def _local_storage(case: _Case) -> Explanation:
-    return Explanation(
+def _local_storage(case: _Case) -> Finding:
+    return Finding(
         "Data on the node's own disk blocks before GKE 1.22.",
         f"Upgrade, or list those volumes in the annotation {SAFE_LOCAL_VOLUMES}.",
-        f"It keeps data on the node ({', '.join(local_volumes(case.pod))}).",
+        detail=f"It keeps data on the node ({', '.join(local_volumes(case.pod))}).",
     )
 
 
-def _no_place(case: _Case) -> Explanation:
+def _no_place(case: _Case) -> Finding:
     assert case.blocker and case.blocker.no_room, "This reason always comes with the nearest node."
     unplaced = case.blocker.no_room
     detail = f"It fits nowhere else: {no_room(unplaced)}."
     if case.blocker.fits_if_repacked:
-        return Explanation(
+        return Finding(
             "The node's pods fit elsewhere only if packed closely, and the autoscaler takes the first node that fits.",
             "Free a little room on the other nodes, or move the largest pods by hand first.",
-            detail,
+            detail=detail,
         )
     advice = "Make room for it in the system pool." if is_system(case.pod) else room_fix(unplaced)
-    return Explanation("The autoscaler keeps a node until every pod has a place on another.", advice, detail)
+    return Finding("The autoscaler keeps a node until every pod has a place on another.", advice, detail=detail)
 
 
-def _disabled(case: _Case) -> Explanation:
+def _disabled(case: _Case) -> Finding:
     command = kubectl(None, "annotate", "node", case.scene.verdict.node.name, f"{SCALE_DOWN_DISABLED}-")
-    return Explanation("The node is annotated scale-down-disabled.", "Remove the annotation.", command=command)
+    return Finding("The node is annotated scale-down-disabled.", "Remove the annotation.", command=command)
 
 
-def _utilization(case: _Case) -> Explanation:
+def _utilization(case: _Case) -> Finding:
     verdict = case.scene.verdict
     cause = f"Requests are above the threshold of {case.scene.threshold:.0%}."
     share = f"{verdict.utilization:.0%} of its {verdict.resource}"
     if verdict.is_empty:
         advice = "Keep needless DaemonSets off the pool, lower their requests, or use a larger machine."
-        return Explanation(cause, advice, f"DaemonSet and static pods alone request {share}.")
+        return Finding(cause, advice, detail=f"DaemonSet and static pods alone request {share}.")
     if all(map(is_system, verdict.ordinary_pods)):
         advice = "Pin the system pods to the system pool."
-        return Explanation(cause, advice, f"DaemonSet and system pods alone request {share}.")
+        return Finding(cause, advice, detail=f"DaemonSet and system pods alone request {share}.")
     advice = "None is needed while it does work. Lower requests that are not used."
-    return Explanation(cause, advice, f"Pods request {share}.")
+    return Finding(cause, advice, detail=f"Pods request {share}.")
 
 
-def _min_size(case: _Case) -> Explanation:
+def _min_size(case: _Case) -> Finding:
     group = case.scene.verdict.group
     if group is None or not group.autoscales:
-        return Explanation("Autoscaling is switched off for its pool.", "Switch on autoscaling, with a minimum of 0.")
+        return Finding("Autoscaling is switched off for its pool.", "Switch on autoscaling, with a minimum of 0.")
     where = f" in {group.zone}" if group.zone else ""
-    return Explanation(
+    return Finding(
         f"Its pool is at its minimum of {counted(group.min_nodes, 'node')}{where}.",
         "To go lower, lower the pool's minimum. GKE's --min-nodes counts for each zone.",
     )

@@ -3,23 +3,27 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from ...gke.labels import HOSTNAME_LABEL
+from ...kube.kubectl import kubectl
 from ...kube.objects import Node, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass
 from ...kube.selectors import NodeSelector
 from ...kube.snapshot import Snapshot
+from ...simulation.idle_pods import PATIENCE, has_lasted
 from ...simulation.misfits import Rule
 from ...simulation.scheduler import Scheduler
 from ...simulation.volumes import selectors_of
-from .answer import FAILING_PREDICATE, Answer
-from .wording import joined, kubectl, quoted, sentence
-from .work import PATIENCE, has_lasted
+from ..findings import joined, sentence
+from ..scale_up_findings import FAILING_PREDICATE, PendingFinding
+from .wording import quoted
 
 # The scheduler's words, which tell what the claim's StorageClass would, where that was not read.
 _SAYS_UNBOUND = "unbound immediate PersistentVolumeClaims"
 _SAYS_NO_VOLUME = "didn't find available persistent volumes to bind"
 
 
-def claim_answer(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: datetime) -> Answer | None:
+def claim_answer(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: datetime) -> PendingFinding | None:
     """The answer for a pod that fits no running node, if a claim of its own also rules out every new one."""
     names = pod.claim_names()
     if not names:
@@ -53,11 +57,11 @@ def is_refused_for_a_claim(pod: Pod) -> bool:
     return scheduled is not None and (_SAYS_UNBOUND in scheduled.message or _SAYS_NO_VOLUME in scheduled.message)
 
 
-def _never(cause: str, fix: str) -> Answer:
-    return Answer(f"No new node will help: {cause}.", fix, reason=FAILING_PREDICATE, missing=[cause])
+def _never(cause: str, fix: str) -> PendingFinding:
+    return PendingFinding(f"No new node will help: {cause}.", fix, kind=FAILING_PREDICATE, missing=[cause])
 
 
-def _unbound(pod: Pod, name: str, snapshot: Snapshot, now: datetime) -> Answer:
+def _unbound(pod: Pod, name: str, snapshot: Snapshot, now: datetime) -> PendingFinding:
     claim = snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace)
     wanted = claim.spec.storage_class_name if claim else None
     cause = f"its claim {name} is unbound"
@@ -69,14 +73,15 @@ def _unbound(pod: Pod, name: str, snapshot: Snapshot, now: datetime) -> Answer:
     failures = [event for event in (snapshot.events_of(claim) if claim else ()) if "Failed" in event.reason]
     look = kubectl(pod.metadata.namespace, "describe", "pvc", claim.name) if claim else None
     answer = _never(cause, joined("Fix the claim or its StorageClass.", look and f"Its events say more: {look}"))
-    return answer._replace(
+    return replace(
+        answer,
         message=joined(answer.message, f"The claim's last failure: {quoted(failures[-1].text)}" if failures else None),
         # A disk takes a moment to make.
-        finding=is_hopeless or bool(failures) or has_lasted(pod.metadata.creation_timestamp, PATIENCE, now),
+        is_problem=is_hopeless or bool(failures) or has_lasted(pod.metadata.creation_timestamp, PATIENCE, now),
     )
 
 
-def _in_two_zones(disks: dict[str, PersistentVolume]) -> Answer | None:
+def _in_two_zones(disks: dict[str, PersistentVolume]) -> PendingFinding | None:
     zones = {name: places for name, disk in disks.items() for places in _demands(disk, "/zone")}
     if len(zones) < 2 or set.intersection(*zones.values()):
         return None
@@ -90,7 +95,7 @@ def _in_two_zones(disks: dict[str, PersistentVolume]) -> Answer | None:
 
 def _on_one_node(
     pod: Pod, disks: dict[str, PersistentVolume], snapshot: Snapshot, scheduler: Scheduler
-) -> Answer | None:
+) -> PendingFinding | None:
     for name, disk in disks.items():
         for hosts in _demands(disk, HOSTNAME_LABEL):
             host = min(hosts, default="")

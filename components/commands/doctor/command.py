@@ -76,7 +76,6 @@ def doctor(
     cluster_input.check_threshold(threshold)
     described = pools_input.read_pools(pools, files) if pools else []
     snapshot, cluster = cluster_input.read_cluster(files, kubeconfig, context)
-    _keep_until_exit(snapshot)
     if script:
         from .inventory import Inventory
         from .script import pin_script
@@ -100,9 +99,3 @@ def doctor(
         typer.echo(text.render(report, show_all))
     if report.findings:
         raise typer.Exit(FINDINGS)
-
-
-def _keep_until_exit(value: object) -> None:
-    """Ties the value into a cycle, which the command never collects. Freeing a large dump piece by piece is slow."""
-    cycle = [value]
-    cycle.append(cycle)

@@ -14,8 +14,8 @@ from ...kube.selectors import Part
 from ...nodepool.api import from_api
 from ...nodepool.model import Pool
 from ...simulation.group_names import cluster_in_name, group_of, may_be_cut
+from ..gcloud_output import gcloud_entries
 from .cluster_name import ClusterName
-from .gcloud import gcloud_entries
 
 POOLS_COMMAND = "gcloud container node-pools list --cluster CLUSTER --location LOCATION --format json"
 

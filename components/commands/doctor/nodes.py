@@ -4,18 +4,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from ...gke.labels import WARM_ANNOTATION
-from ...kube.objects import Node, OwnerReference, Pod
+from ...kube.objects import Node, Pod
 from ...kube.snapshot import Snapshot
 from ...simulation.drain import Blocker, Budgets, Reason, is_expendable
+from ...simulation.idle_pods import (
+    A_DAY,
+    PATIENCE,
+    Hold,
+    HoldReason,
+    has_lasted,
+    is_system,
+    is_work,
+    keeps_warm,
+    started,
+    why_idle,
+)
 from ...simulation.limits import zone_of
 from ...simulation.scale_down import Verdict
+from ..findings import Finding, joined
 from .blockers import REASONS, Scene, explain_blocker, explain_hold
 from .inventory import Inventory
 from .removable import BEING_DELETED, what_is_left
 from .report import BlockerEntry, LimitEntry, NodeEntry, NodeState, PoolEntry, WorkEntry
-from .wording import Explanation, workload_name
-from .work import A_DAY, PATIENCE, Hold, HoldReason, has_lasted, is_system, is_work, keeps_warm, started, why_idle
+from .wording import workload_name
 
 _LONGEST_DRAIN = timedelta(hours=1)  # GKE gives pods this long to end.
 _ENDS_BY_ITSELF = "None is needed. It ends when the window closes."
@@ -28,9 +42,8 @@ class NodeJudge:
     def __init__(
         self, snapshot: Snapshot, inventory: Inventory, budgets: Budgets, now: datetime, threshold: float
     ) -> None:
-        self._snapshot, self._inventory, self._budgets = snapshot, inventory, budgets
+        self._inventory, self._budgets = inventory, budgets
         self._now, self._threshold = now, threshold
-        self._workloads: dict[tuple[str, OwnerReference | None], str | None] = {}
         # The pods that a verdict may leave out, as the autoscaler does.
         self._overlooked: dict[str, list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
@@ -88,24 +101,24 @@ class NodeJudge:
         return NodeState.STUCK
 
     def _entry(self, verdict: Verdict, state: NodeState, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeEntry:
-        scene = Scene(verdict, self._snapshot, self._inventory.cluster, self._now, self._threshold)
+        scene = Scene(verdict, self._inventory.cluster, self._now, self._threshold)
         explained = [(hold, explain_hold(hold, scene)) for hold in holds]
         idle = {id(hold.pod): found for hold, found in explained if hold.pod and not hold.budgets}
         working = {id(pod) for pod in work} if state is NodeState.IN_USE else set()
 
-        def explain(blocker: Blocker) -> Explanation:
+        def explain(blocker: Blocker) -> Finding:
             found = explain_blocker(blocker, scene, self._budgets.refusing(blocker.pod) if blocker.pod else ())
             if blocker.pod and keeps_warm(blocker.pod):
                 hours = blocker.pod.metadata.annotations.get(WARM_ANNOTATION, "unknown")
-                return Explanation(
-                    "It keeps the node for the pool's warm hours.", _ENDS_BY_ITSELF, f"They are: {hours}."
+                return Finding(
+                    "It keeps the node for the pool's warm hours.", _ENDS_BY_ITSELF, detail=f"They are: {hours}."
                 )
             if id(blocker.pod) in working or (state is NodeState.BUSY and blocker.pod and not is_system(blocker.pod)):
-                return found._replace(advice=_AT_WORK, command=None)
+                return replace(found, fix=_AT_WORK, command="")
             # What an idle pod needs is to end, and not a place elsewhere.
             instead = next(iter(idle.values()), None) if blocker.reason is Reason.UTILIZATION else None
             instead = instead or idle.get(id(blocker.pod))
-            return found._replace(advice=instead.advice, command=instead.command) if instead else found
+            return replace(found, fix=instead.fix, command=instead.command) if instead else found
 
         is_unused = state in (NodeState.STUCK, NodeState.REMOVABLE) or verdict.is_empty
         is_unused |= state is NodeState.AT_MINIMUM and bool(idle) and verdict.pool != self._inventory.system_pool
@@ -121,23 +134,19 @@ class NodeJudge:
             empty=verdict.is_empty,
             idle=is_unused and not work,
             monthly=monthly and round(monthly, 2),
-            blockers=[self._line(each.reason, each.pod, explain(each), each.expires) for each in verdict.blockers],
-            holds=[self._line(hold.reason, hold.pod, found) for hold, found in explained],
-            work=[WorkEntry(pod.key, self._workload(pod), started(pod)) for pod in work],
+            blockers=[_blocker_entry(each.reason, each.pod, explain(each), each.expires) for each in verdict.blockers],
+            holds=[_blocker_entry(hold.reason, hold.pod, found) for hold, found in explained],
+            work=[WorkEntry(pod.key, workload_name(pod), started(pod)) for pod in work],
             notes=what_is_left(verdict, scene.cluster, self._now) if state is NodeState.REMOVABLE else [],
         )
 
-    def _workload(self, pod: Pod) -> str | None:
-        family = pod.metadata.namespace, pod.controller
-        if family not in self._workloads:
-            self._workloads[family] = workload_name(pod, self._snapshot)
-        return self._workloads[family]
 
-    def _line(
-        self, reason: Reason | HoldReason, pod: Pod | None, found: Explanation, expires: datetime | None = None
-    ) -> BlockerEntry:
-        key, workload = (pod.key, self._workload(pod)) if pod else (None, None)
-        return BlockerEntry(reason, key, workload, found.message, found.fix, expires, found.detail, found.command)
+def _blocker_entry(
+    reason: Reason | HoldReason, pod: Pod | None, found: Finding, expires: datetime | None = None
+) -> BlockerEntry:
+    key, workload = (pod.key, workload_name(pod)) if pod else (None, None)
+    message, fix = joined(found.message, found.detail), joined(found.fix, found.command)
+    return BlockerEntry(reason, key, workload, message, fix, expires, found.detail, found.command or None)
 
 
 def _unfinished_deletion(node: Node, now: datetime) -> Iterator[Hold]:

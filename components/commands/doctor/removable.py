@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 
 from ...common.text import counted
+from ...simulation.idle_pods import has_lasted
 from ...simulation.limits import Group
 from ...simulation.scale_down import Verdict
 from .cluster_name import ClusterName
 from .wording import log_query
-from .work import has_lasted
 
 BEING_DELETED = "ToBeDeletedByClusterAutoscaler"
 

@@ -13,9 +13,10 @@ from ...simulation.misfits import Rule
 from ...simulation.scale_down import autoscalers_view
 from ...simulation.scale_up import is_waiting
 from ...simulation.scheduler import Packing, Scheduler, Unplaced
+from ..findings import sentence
 from .gaps import unread_kinds
 from .report import Move, PodOnNode, Remark, Removal, UnplacedEntry
-from .wording import no_room, room_fix, sentence
+from .wording import no_room, room_fix
 
 _IN_MIB = {MEMORY: "memoryMib", EPHEMERAL_STORAGE: "ephemeralStorageMib"}
 

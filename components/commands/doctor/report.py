@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
 
-from msgspec import Struct, field
+from msgspec import field
 
 from ...simulation.drain import Reason
-from .work import HoldReason
-
-
-class Entry(Struct, rename="camel", frozen=True):
-    pass
+from ...simulation.idle_pods import HoldReason
+from ..findings import Entry, Finding
 
 
 class BlockerEntry(Entry, frozen=True):
@@ -112,15 +109,6 @@ class PendingEntry(Entry, frozen=True):
     """The end of `message`: how long it has waited, and what the scheduler and the autoscaler said."""
 
 
-class PoolProblem(Entry, frozen=True):
-    pool: str | None
-    """None for an instance group whose pool is not known."""
-    group: str | None
-    kind: str
-    message: str
-    fix: str
-
-
 class Advice(Entry, frozen=True):
     message: str
     commands: list[str]
@@ -143,7 +131,7 @@ class Diagnosis(Entry, frozen=True):
     pools: list[PoolEntry]
     nodes: list[NodeEntry]
     pending: list[PendingEntry]
-    pool_problems: list[PoolProblem]
+    pool_problems: list[Finding]
     overlapping_budgets: list[OverlapEntry]
     advice: list[Advice]
     stack_file: str | None

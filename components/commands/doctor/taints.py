@@ -3,18 +3,15 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ...gke import labels as keys
-from ...gke.labels import GKE_POOL_LABEL, GPU_RESOURCE, POOL_LABEL, Taint
+from ...gke.labels import GKE_POOL_LABEL, GKE_TAINTS, GPU_RESOURCE, POOL_LABEL, Taint
 from ...kube.objects import Pod
+from ...simulation.idle_pods import is_system
 from ...simulation.limits import zone_of
 from ...simulation.scale_down import Verdict
 from ...simulation.templates import node_like
 from .cluster_name import ClusterName
 from .inventory import Inventory, has_gpu
 from .report import Advice
-from .work import is_system
-
-_ADDED_BY_GKE = (keys.GPU_TAINT, keys.TPU_TAINT, keys.ARM_TAINT, keys.GVISOR_TAINT, keys.QUEUED_TAINT)
 
 
 def taint_advice(stuck: Sequence[Verdict], inventory: Inventory) -> Advice | None:
@@ -56,7 +53,7 @@ def _command(verdict: Verdict, cluster: ClusterName | None) -> str | None:
     name = node.metadata.labels.get(GKE_POOL_LABEL, "")
     if POOL_LABEL in node.metadata.labels or not name[:1].isalpha():
         return None
-    kept = [taint for taint in node_like(node, zone_of(node)).spec.taints if taint not in _ADDED_BY_GKE]
+    kept = [taint for taint in node_like(node, zone_of(node)).spec.taints if taint not in GKE_TAINTS]
     taints = ",".join(f"{taint.key}={taint.value}:{taint.effect}" for taint in (*kept, _taint_for(verdict)))
     _, location, cluster_name = cluster or ("", "", "")
     where = (f"--cluster={cluster_name or 'CLUSTER'}", f"--location={location or 'LOCATION'}")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from ...common.text import counted, plain
 from ...kube.dump import DUMP_COMMAND
 from ...simulation.drain import Reason
+from ..findings import Finding, joined, sentence
 from .blockers import REASONS, holder
 from .removal import describe_short
 from .report import (
@@ -18,11 +19,10 @@ from .report import (
     NodeState,
     PendingEntry,
     PoolEntry,
-    PoolProblem,
     Remark,
     Removal,
 )
-from .wording import age, clock, joined, sentence
+from .wording import age, clock
 
 T = TypeVar("T")
 
@@ -92,7 +92,7 @@ class _Page:
         yield _gaps(report.not_checked)
         yield [_verdict(report)]
 
-    def _problems(self, problems: Sequence[PoolProblem]) -> Iterable[str]:
+    def _problems(self, problems: Sequence[Finding]) -> Iterable[str]:
         if problems:
             yield f"{counted(len(problems), 'problem')} with pools"
         for alike in _grouped(problems, lambda problem: problem.fix):

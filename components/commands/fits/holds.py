@@ -3,22 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from math import ceil
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...kube.objects import PdbStatus, PodDisruptionBudget
 from ...kube.snapshot import Snapshot
 from ...simulation.drain import SAFE_TO_EVICT, Blocker, Budgets, DrainRules, Reason
+from ...simulation.idle_pods import is_placeholder, is_sidecar
 from ...simulation.versions import Behaviour
-from ..doctor.work import is_placeholder, is_sidecar
+from ..findings import Finding
 from .manifests import Declared
-
-
-class Concern(NamedTuple):
-    kind: str
-    message: str
-    fix: str
 
 
 class Holds:
@@ -27,32 +21,32 @@ class Holds:
         self._budgets = Budgets(snapshot)
         self._rules = DrainRules(snapshot, datetime.now(UTC), Behaviour.of([]), self._budgets)
 
-    def of(self, workload: Declared) -> Iterator[Concern]:
+    def of(self, workload: Declared) -> Iterator[Finding]:
         """What would keep this workload's nodes. A pod that ends lets its node go, whatever would stop its eviction."""
         pod = workload.pod
         if is_placeholder(pod) and not workload.ends:
             fix = "Give the pool warm hours in its place, which end."
-            yield Concern("placeholder", "It is a placeholder, so it keeps its nodes at all hours.", fix)
+            yield Finding("It is a placeholder, so it keeps its nodes at all hours.", fix, "placeholder")
         if workload.ends:
             names = [each.name for each in pod.spec.containers]
             if (sidecars := [name for name in names if is_sidecar(pod, name)]) and sidecars != names:
                 message = f"Its sidecar {sidecars[0]} may run on after the work, so that the pod never completes."
-                yield Concern("sidecar", message, "Make it an init container with restartPolicy: Always.")
+                yield Finding(message, "Make it an init container with restartPolicy: Always.", "sidecar")
             return
         budgets = self._budgets.selecting(pod)
         if len(budgets) > 1:
             message = f"It is under the PDBs {' and '.join(each.name for each in budgets)}, so it cannot be evicted."
-            yield Concern("budgets", message, "Keep one of them, or narrow their selectors.")
+            yield Finding(message, "Keep one of them, or narrow their selectors.", "budgets")
         for budget in (each for each in budgets if each.status.disruptions_allowed < 1):
             message = f"The PDB {budget.name} allows no eviction, so its nodes can never be packed or removed."
-            yield Concern("budget", message, "Use maxUnavailable: 1, or run more pods than minAvailable.")
+            yield Finding(message, "Use maxUnavailable: 1, or run more pods than minAvailable.", "budget")
         outcome = self._rules.judge(pod)
         if isinstance(outcome, Blocker) and outcome.reason is Reason.NOT_SAFE:
             message = "It is annotated as not safe to evict, and never ends, so it keeps whichever node it gets."
-            yield Concern("not-safe-to-evict", message, f"If it can be restarted, remove {SAFE_TO_EVICT}.")
+            yield Finding(message, f"If it can be restarted, remove {SAFE_TO_EVICT}.", "not-safe-to-evict")
         elif isinstance(outcome, Blocker) and outcome.reason is Reason.NO_CONTROLLER:
             message = "No controller would recreate it, so the autoscaler never evicts it."
-            yield Concern("no-controller", message, "Make it a Deployment or a Job.")
+            yield Finding(message, "Make it a Deployment or a Job.", "no-controller")
 
 
 def _when_healthy(budget: PodDisruptionBudget, workloads: Sequence[Declared]) -> PodDisruptionBudget:

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 
 from msgspec import structs
 
-from ...gke.labels import HOSTNAME_LABEL, is_zone
+from ...gke.labels import is_zone
 from ...gke.system_workloads import SystemWorkload, system_workloads
 from ...kube.objects import ClassPriority, ComputeClass, ComputeClassSpec, Metadata, Object, Pod
 from ...kube.podspec import Container, PodSpec, Resources
@@ -21,7 +21,7 @@ from ...simulation.drain import is_expendable
 from ...simulation.limits import Group
 from ...simulation.scale_up import DescribedTemplate, Option, add_node_pods, options_for
 from ...simulation.scheduler import Scheduler
-from ...simulation.templates import Template, template_node
+from ...simulation.templates import Template, renamed, template_node
 
 ASSUMED_SYSTEM_MACHINE = "e2-standard-4"
 
@@ -73,9 +73,8 @@ class IdleCluster:
             open_nodes = [self._add_node(option.template) for _ in range(pool.max_nodes if pool.is_slice else 1)]
 
     def _add_node(self, template: Template) -> str:
-        name, metadata = f"{template.pool}-{len(self.nodes)}", template.node.metadata
-        metadata = structs.replace(metadata, name=name, labels={**metadata.labels, HOSTNAME_LABEL: name})
-        self.scheduler.add_node(structs.replace(template.node, metadata=metadata))
+        name = f"{template.pool}-{len(self.nodes)}"
+        self.scheduler.add_node(renamed(template.node, name))
         # Copies, since the scheduler tells pods apart by identity.
         add_node_pods(
             self.scheduler, name, map(structs.replace, template.residents), map(structs.replace, self._daemons)

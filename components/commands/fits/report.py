@@ -16,9 +16,9 @@ from ...simulation.drain import LOWEST_PRIORITY, is_expendable
 from ...simulation.misfits import Misfit, Rule
 from ..doctor.described import DescribedPool
 from ..doctor.inventory import POOL_LABELS, Inventory
-from ..doctor.report import Entry
-from ..doctor.waking import Waking
-from .holds import Concern, Holds
+from ..findings import Entry, Finding
+from ..scale_up_findings import ScaleUpExplainer
+from .holds import Holds
 from .idle_cluster import ASSUMED_SYSTEM_MACHINE, IdleCluster
 from .manifests import Declared, Manifests
 
@@ -28,12 +28,6 @@ class Use(Entry, frozen=True):
     nodes: int
     hourly: float | None
     """For all those nodes, which other workloads may share."""
-
-
-class Finding(Entry, frozen=True):
-    kind: str
-    message: str
-    fix: str
 
 
 class Fit(Entry, frozen=True):
@@ -82,7 +76,7 @@ class _Judge:
         makes_pools = plan.cluster.limits is not None
         described = [DescribedPool(pool, auto_provisioning=makes_pools) for pool in cluster.pools.values()]
         inventory = Inventory(cluster.snapshot, described)
-        self._waking = Waking(cluster.snapshot, inventory, cluster.scheduler, datetime.now(UTC))
+        self._explainer = ScaleUpExplainer(cluster.snapshot, inventory, cluster.scheduler, datetime.now(UTC))
 
     def uses(self, nodes: Counter[str]) -> list[Use]:
         prices = {pool: node_monthly(self._cluster.pools[pool], region_of(self._plan.location)) for pool in nodes}
@@ -99,21 +93,21 @@ class _Judge:
                 workload.title, 0, 0, [], [], f"wakes nothing, and runs on the nodes of {', '.join(pools) or 'no pool'}"
             )
         if rejection := why_rejected(pod):
-            return Fit(workload.title, count, 0, [], [Finding("rejected", rejection, "Remove that label.")])
+            return Fit(workload.title, count, 0, [], [Finding(rejection, "Remove that label.", "rejected")])
         if self._is_pinned(workload):
             return Fit(workload.title, count, count, [], [], "is pinned to the system pool by the next `up`")
         taken = cluster.run(pod, count)
         nodes = Counter(cluster.nodes[node] for node in taken)
-        concerns = [*self._holds.of(workload)] if nodes.keys() - {cluster.system_pool} else []
+        findings = [*self._holds.of(workload)] if nodes.keys() - {cluster.system_pool} else []
         if cluster.system_pool in nodes and not self._asks_for_the_system_pool(pod):
-            concerns.insert(0, self._on_the_system_pool(pod))
+            findings.insert(0, self._on_the_system_pool(pod))
         note = (
             None if workload.most == workload.fewest > 0 else "at its maximum" if workload.most else "once scaled to 1"
         )
         if taken.total() < count:
-            concern, is_sure = self._why_not(pod, count - taken.total(), count)
-            concerns, note = ([concern, *concerns], note) if is_sure else (concerns, concern.message)
-        return Fit(workload.title, count, taken.total(), self.uses(nodes), [Finding(*each) for each in concerns], note)
+            finding, is_sure = self._why_not(pod, count - taken.total(), count)
+            findings, note = ([finding, *findings], note) if is_sure else (findings, finding.message)
+        return Fit(workload.title, count, taken.total(), self.uses(nodes), findings, note)
 
     def _is_pinned(self, workload: Declared) -> bool:
         settings, pod = self._plan.settings.system_workloads, workload.pod
@@ -128,25 +122,25 @@ class _Judge:
         system = self._cluster.pools[self._cluster.system_pool]
         return any(pod.spec.node_selector.get(key) in (system.name, system.gke_name) for key in POOL_LABELS)
 
-    def _on_the_system_pool(self, pod: Pod) -> Concern:
+    def _on_the_system_pool(self, pod: Pod) -> Finding:
         others = [each for each in self._cluster.options(pod) if each.template.pool != self._cluster.system_pool]
         fix = f"Give it a placement, such as `gke-zero placement {others[0].template.pool}`. " if others else ""
-        return Concern(
-            "system-pool",
+        return Finding(
             "It would land on the system pool, which is sized for GKE's own pods.",
             f"{fix}If it belongs there, select that pool and count it in systemPool.reserve.",
+            "system-pool",
         )
 
-    def _why_not(self, pod: Pod, left: int, count: int) -> tuple[Concern, bool]:
-        """The concern, and whether it is sure."""
+    def _why_not(self, pod: Pod, left: int, count: int) -> tuple[Finding, bool]:
+        """The finding, and whether it is sure."""
         pending = (
             "It would stay Pending" if left == count else f"{counted(left, 'pod')} of {count:,} would stay Pending"
         )
         if is_expendable(pod):
             message = f"{pending}: its priority is {pod.spec.priority}, and one below {LOWEST_PRIORITY} wakes no pool."
-            return Concern("pending", message, f"Give it a PriorityClass of {LOWEST_PRIORITY} or more."), True
+            return Finding(message, f"Give it a PriorityClass of {LOWEST_PRIORITY} or more.", "pending"), True
         options = self._cluster.options(pod)
-        answer = self._waking.answer(pod, options)
+        answer = self._explainer.explain(pod, options)
         fix = answer.fix
         if (
             named := pod.spec.node_selector.get(GKE_POOL_LABEL)
@@ -155,8 +149,8 @@ class _Judge:
         misfits = next((each.misfits for each in options if each.template.pool == answer.pool), ())
         if answer.pool in self._plan.pools and any(each.rule in (Rule.TAINT, Rule.NODE_SELECTOR) for each in misfits):
             fix += f" `gke-zero placement {answer.pool}` prints what reaches that pool."
-        message = answer.message if answer.cannot_tell and not answer.finding else f"{pending}. {answer.message}"
-        return Concern("pending", message, fix), answer.finding
+        message = answer.message if answer.cannot_tell and not answer.is_problem else f"{pending}. {answer.message}"
+        return Finding(message, fix, "pending"), answer.is_problem
 
 
 def _admits(misfits: Sequence[Misfit]) -> bool:

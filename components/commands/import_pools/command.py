@@ -22,7 +22,7 @@ def import_pools(
       gcloud container clusters describe prod --location us-central1 --format json \\
         | gke-zero import > Pulumi.prod.yaml
     """
-    from ..doctor.gcloud import gcloud_entries
+    from ..gcloud_output import gcloud_entries
     from .stack_file import DESCRIBE_COMMAND, choose_cluster, import_cluster
 
     source, advice = name_of(file), f"Write it with: {DESCRIBE_COMMAND}"

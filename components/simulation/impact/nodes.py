@@ -16,9 +16,8 @@ from ...kube.quantities import CPU
 from ...kube.snapshot import Snapshot
 from ...nodepool.model import Pool
 from ...nodepool.node import node_of
-from ..growth import renamed
 from ..limits import Group, zone_of
-from ..templates import Template, node_like, template_node, unbound
+from ..templates import Template, node_like, renamed, template_node, unbound
 from .changes import PoolChange, most_in_a_zone
 
 Key = TypeVar("Key")

@@ -308,6 +308,13 @@ TAINTS = {
         [ON_ARM, pod("kube-system/p", GPU_NODE, tolerations=[{"key": "kubernetes.io/arch", "operator": "Exists"}])],
         "soft=x:PreferNoSchedule,dedicated=gpu:NoSchedule",
     ),
+    "GKE's own taint on a Windows pool": (
+        [
+            node(GPU_NODE, "gpu", taints=["node.kubernetes.io/os=windows"]),
+            pod("kube-system/p", GPU_NODE, tolerations=[{"key": "node.kubernetes.io/os", "operator": "Exists"}]),
+        ],
+        "dedicated=gpu:NoSchedule",
+    ),
     "a pod that needs no GPU": ([on_gpu(owner=None)], "dedicated=gpu:NoSchedule"),
     "a pod that asks for the pool": ([on_gpu(nodeSelector={POOL: "gpu"})], None),
     "a pool that has one": ([GPU_TAINTED, DNS], None),

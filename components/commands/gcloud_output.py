@@ -1,13 +1,13 @@
-"""What gcloud prints of pools or clusters: `list` or `describe`, as JSON or YAML."""
+"""Parses gcloud's output for node pools or clusters: `list` or `describe`, as JSON or YAML."""
 
 import re
 from typing import Any
 
 import msgspec
 
-from ...common.errors import InputError
-from ...common.text import plain
-from ...kube.dump_formats import other_format
+from ..common.errors import InputError
+from ..common.text import plain
+from ..kube.dump_formats import other_format
 
 _TABLE = re.compile(r"\s*NAME(: \S+\s+| {2,})(MACHINE_TYPE|LOCATION)")
 
@@ -29,7 +29,7 @@ def gcloud_entries(name: str, text: str, advice: str) -> list[dict[str, Any]]:
 def _documents(text: str) -> list[Any]:
     if text.lstrip().startswith(("{", "[")):
         return [msgspec.json.decode(text)]
-    from ...kube.yaml_documents import yaml_documents  # PyYAML is slow to import.
+    from ..kube.yaml_documents import yaml_documents  # PyYAML is slow to import.
 
     return list(yaml_documents(text))
 

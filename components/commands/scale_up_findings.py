@@ -4,28 +4,40 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from ...common.text import counted, did_you_mean
-from ...gke.labels import ACCELERATOR_LABEL, GKE_POOL_LABEL, GPU_RESOURCE
-from ...kube.objects import ComputeClass, DaemonSet, Node, Pod
-from ...kube.quantities import describe
-from ...kube.snapshot import Snapshot
-from ...simulation.classes import class_named_by, in_class_order
-from ...simulation.group_names import is_auto_name_of
-from ...simulation.limits import Group, pool_of
-from ...simulation.misfits import SELECTOR_RULES, Misfit, Rule
-from ...simulation.node_keys import (
+from msgspec.structs import replace
+
+from ..common.text import counted, did_you_mean
+from ..gke.labels import ACCELERATOR_LABEL, GKE_POOL_LABEL, GPU_RESOURCE
+from ..kube.kubectl import kubectl
+from ..kube.objects import ComputeClass, DaemonSet, Node, Pod
+from ..kube.quantities import describe
+from ..kube.snapshot import Snapshot
+from ..simulation.classes import class_named_by, in_class_order
+from ..simulation.group_names import is_auto_name_of
+from ..simulation.idle_pods import PATIENCE, has_lasted
+from ..simulation.limits import Group, pool_of
+from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
+from ..simulation.node_keys import (
     STARTUP_TAINT_PREFIXES,
     is_from_a_device_plugin,
     is_set_after_boot,
     is_start_up_taint,
 )
-from ...simulation.scale_up import DescribedTemplate, Option, provisioning_request
-from ...simulation.scheduler import Scheduler
-from .answer import FAILING_PREDICATE, IN_BACKOFF, SKIPPED, Answer
-from .inventory import POOL_LABELS, Inventory, lacks_its_gpus
-from .pool_problems import DRIVER_FIX, backoff_fix, failure_fix, is_past_its_start, no_driver
-from .wording import cure, joined, kubectl, sentence
+from ..simulation.scale_up import DescribedTemplate, Option, provisioning_request
+from ..simulation.scheduler import Scheduler
+from .doctor.inventory import POOL_LABELS, Inventory, lacks_its_gpus
+from .findings import Finding, joined, misfit_fix, scale_up_fix, sentence
 
+# The reasons in the autoscaler's noScaleUp log entries.
+FAILING_PREDICATE = "no.scale.up.mig.failing.predicate"
+_SKIPPED = "no.scale.up.mig.skipped"
+_IN_BACKOFF = "no.scale.up.in.backoff"
+
+DRIVER_FIX = (
+    "Have GKE install the driver (gpu-driver-version=default in the pool's --accelerator, or gpu.driver in a "
+    "stack file), or apply Google's nvidia-driver-installer DaemonSet. If one of those is in place, read the logs "
+    "of the nvidia-gpu-device-plugin pod on the node."
+)
 _ASK_FOR_POOLS = "Pools at zero cannot be seen from here: describe them with --pools."
 _SEE_EVENTS = "See what the autoscaler makes of it, in the pod's events."
 _DRIVER_INSTALLERS = ("nvidia-driver", "gpu-driver", "gpu-operator")
@@ -34,7 +46,28 @@ _Lack = tuple[str, str]
 """What is missing as a phrase, and its fix as a sentence."""
 
 
-class Waking:
+class PendingFinding(Finding, frozen=True):
+    """The finding for a Pending pod, with how its scale-up stands. `kind` is the autoscaler's reason."""
+
+    is_problem: bool = True
+    wakes: bool = False
+    missing: Sequence[str] = ()
+    cannot_tell: bool = False
+    is_waiting: bool = False
+    """The fix is to wait, which is no fix once that has taken too long."""
+    is_under_way: bool = False
+    """A node that fits has been ordered."""
+    lacks_driver: bool = False
+
+
+def wait(message: str, fix: str = "Wait.", *, pool: str = "", is_under_way: bool = False) -> PendingFinding:
+    """The finding where nothing is wrong so far. `pool` is the one that the pod wakes."""
+    return PendingFinding(
+        message, fix, pool=pool, is_problem=False, wakes=bool(pool), is_waiting=True, is_under_way=is_under_way
+    )
+
+
+class ScaleUpExplainer:
     def __init__(self, snapshot: Snapshot, inventory: Inventory, scheduler: Scheduler, now: datetime) -> None:
         self._snapshot, self._inventory, self._scheduler, self._now = snapshot, inventory, scheduler, now
         self._failures = {name: pool.failure for name, pool in inventory.described.items() if pool.failure}
@@ -43,7 +76,7 @@ class Waking:
         is_listed = any(pool.groups for pool in inventory.described.values())
         self._sees_all = knows_names and not self._unseen and (is_listed or not inventory.unnamed_groups)
 
-    def answer(self, pod: Pod, options: Sequence[Option]) -> Answer:
+    def explain(self, pod: Pod, options: Sequence[Option]) -> PendingFinding:
         """Which pool the pod wakes, or why none. `options` are the pod's, nearest first."""
         options = in_class_order(pod, options, self._snapshot)
         if coming := next((each.template.pool for each in options if each.is_on_its_way), None):
@@ -58,26 +91,28 @@ class Waking:
             return by_name
         # A pool that only a start-up taint bars is the one that was meant, even if a full one would take the pod.
         first = next(filter(_is_barred_only_at_start_up, options), options[0] if options else None)
-        nearest = self._of_the_nearest(first) if first else Answer("No pool is known.", _ASK_FOR_POOLS)
+        nearest = self._of_the_nearest(first) if first else PendingFinding("No pool is known.", _ASK_FOR_POOLS)
         if maker := self._what_may_make_a_pool(pod):
             message = f"Cannot tell: {maker}, which is not simulated. {nearest.message}"
-            return nearest._replace(message=message, fix=_SEE_EVENTS, finding=False, cannot_tell=True, is_waiting=True)
+            return replace(
+                nearest, message=message, fix=_SEE_EVENTS, is_problem=False, cannot_tell=True, is_waiting=True
+            )
         return nearest
 
-    def _would_wake(self, pod: Pod, option: Option) -> Answer:
+    def _would_wake(self, pod: Pod, option: Option) -> PendingFinding:
         pool, group = option.template.pool, option.template.group
         if request := provisioning_request(pod):
             look = kubectl(pod.metadata.namespace, "describe", "provisioningrequest", request)
             message = f"It fits a new node of {pool}, which comes once the ProvisioningRequest {request} is met."
-            return Answer(message, f"See how far that has got: {look}", False, True, pool)
+            return PendingFinding(message, f"See how far that has got: {look}", pool=pool, is_problem=False, wakes=True)
         unless = "" if group else ", unless the pool is at its maximum or does not autoscale"
         message = f"It fits a new node of {pool} and should wake it{unless}."
         gpu = self._inventory.spec(pool).gpu
         if gpu and gpu.driver == "none" and GPU_RESOURCE in self._scheduler.requests(pod) and not self._has_installer:
             lack = "the pool's driver installation is disabled, and no installer was seen"
             message += f" But that node would advertise no GPU: {lack}."
-            return Answer(message, DRIVER_FIX, wakes=True, pool=pool, missing=[lack], lacks_driver=True)
-        return Answer.wait(message, "Wait: a node takes minutes.", pool=pool)
+            return PendingFinding(message, DRIVER_FIX, wakes=True, pool=pool, missing=[lack], lacks_driver=True)
+        return wait(message, "Wait: a node takes minutes.", pool=pool)
 
     @cached_property
     def _has_installer(self) -> bool:
@@ -99,14 +134,16 @@ class Waking:
                 return node
         return None
 
-    def _for_a_driver(self, node: Node) -> Answer:
+    def _for_a_driver(self, node: Node) -> PendingFinding:
         pool = pool_of(node)
         if not is_past_its_start(node, self._now):
             return _growing(pool, "has a new node, which is installing its GPU driver")
         lack = no_driver([node], self._inventory)
-        return Answer(f"It would fit in {pool}, but {lack}.", DRIVER_FIX, pool=pool, missing=[lack], lacks_driver=True)
+        return PendingFinding(
+            f"It would fit in {pool}, but {lack}.", DRIVER_FIX, pool=pool, missing=[lack], lacks_driver=True
+        )
 
-    def _of_the_pool_it_names(self, pod: Pod, options: Sequence[Option]) -> Answer | None:
+    def _of_the_pool_it_names(self, pod: Pod, options: Sequence[Option]) -> PendingFinding | None:
         """The answer for a pod that selects, by name, a pool that we have no node or template of."""
         for key in POOL_LABELS:
             name = pod.spec.node_selector.get(key)
@@ -123,41 +160,34 @@ class Waking:
             is_sure = self._sees_all or (self._inventory.has_status and not self._inventory.unnamed_groups)
             fix = f"No pool named {name} is known.{hint} "
             fix += "Create it, or correct the selector." if is_sure else _ASK_FOR_POOLS
-            return self._of_the_nearest(options[0])._replace(fix=fix, cannot_tell=not is_sure)
+            return replace(self._of_the_nearest(options[0]), fix=fix, cannot_tell=not is_sure)
         return None
 
-    def _of_an_unseen_pool(self, pool: str) -> Answer:
+    def _of_an_unseen_pool(self, pool: str) -> PendingFinding:
         groups = self._inventory.groups.get(pool, [])
         if any(group.is_growing for group in groups):
             return _growing(pool, "is growing")
         stops = [list(self._stops(pool, group)) for group in groups] or [list(self._stops(pool, None))]
         if all(stops):
-            lacks, reason = stops[0], IN_BACKOFF if groups and not groups[0].at_maximum else SKIPPED
+            lacks, reason = stops[0], _IN_BACKOFF if groups and not groups[0].at_maximum else _SKIPPED
             missing = [lack for lack, _ in lacks]
             message = f"It asks for the pool {pool}, but {'; '.join(missing)}."
-            return Answer(message, joined(*(fix for _, fix in lacks)), pool=pool, reason=reason, missing=missing)
+            return PendingFinding(message, joined(*(fix for _, fix in lacks)), pool=pool, kind=reason, missing=missing)
         described = self._inventory.described.get(pool)
         if described and (machine := described.spec.machine_type):
             message = f"Cannot tell: it asks for the pool {pool}, and the size of {machine} is not known."
-            return Answer(
-                message,
-                "Compare its requests with that machine type.",
-                False,
-                pool=pool,
-                cannot_tell=True,
-                is_waiting=True,
-            )
+            return _cannot_tell(message, "Compare its requests with that machine type.", pool)
         message = f"Cannot tell: it asks for the pool {pool}, which has no node to show its labels and size."
-        return Answer(message, _ASK_FOR_POOLS, pool=pool, cannot_tell=True)
+        return PendingFinding(message, _ASK_FOR_POOLS, pool=pool, cannot_tell=True)
 
-    def _of_the_nearest(self, option: Option) -> Answer:
+    def _of_the_nearest(self, option: Option) -> PendingFinding:
         pool = option.template.pool
         lacks = [self._lack(misfit, option) for misfit in option.misfits]
         lacks += self._stops(pool, option.template.group)
         doubts = f"{' and '.join(option.doubts)}, which is not simulated" if option.doubts else None
         if not lacks:
             message = f"Cannot tell whether it wakes {pool}: it depends on {doubts}. All else fits."
-            return Answer(message, _SEE_EVENTS, False, pool=pool, cannot_tell=True, is_waiting=True)
+            return _cannot_tell(message, _SEE_EVENTS, pool)
         missing = [lack for lack, _ in lacks]
         fixes = list(dict.fromkeys(fix for _, fix in lacks))
         may_fit_elsewhere = bool(option.misfits) and not self._sees_all
@@ -165,11 +195,13 @@ class Waking:
             # Advice to change a selector would be harmful, if it selects a pool that is merely out of sight.
             is_meant_elsewhere = any(misfit.rule in SELECTOR_RULES for misfit in option.misfits)
             fixes = [_ASK_FOR_POOLS] if is_meant_elsewhere else [*fixes, _ASK_FOR_POOLS]
-        reason = FAILING_PREDICATE if option.misfits else SKIPPED if option.at_maximum else IN_BACKOFF
+        reason = FAILING_PREDICATE if option.misfits else _SKIPPED if option.at_maximum else _IN_BACKOFF
         message = joined(
             f"The nearest pool is {pool}, but {'; '.join(missing)}.", doubts and f"Cannot tell about {doubts}."
         )
-        return Answer(message, joined(*fixes), pool=pool, reason=reason, missing=missing, cannot_tell=may_fit_elsewhere)
+        return PendingFinding(
+            message, joined(*fixes), pool=pool, kind=reason, missing=missing, cannot_tell=may_fit_elsewhere
+        )
 
     def _stops(self, pool: str, group: Group | None) -> Iterator[_Lack]:
         """What keeps the pool from growing for any pod."""
@@ -205,14 +237,14 @@ class Waking:
                 "Do not tolerate it: the pod would start before the agent.",
             )
         if misfit.rule is not Rule.RESOURCE:
-            return str(misfit), sentence(cure(misfit))
+            return str(misfit), sentence(misfit_fix(misfit))
         if subject in node.status.allocatable and node.allocatable()[subject]:
             room = describe(subject, max(option.room.get(subject, 0), 0))
-            return f"a new node is {misfit}, with {room} beside its DaemonSets", sentence(cure(misfit))
+            return f"a new node is {misfit}, with {room} beside its DaemonSets", sentence(misfit_fix(misfit))
         if subject == GPU_RESOURCE and ACCELERATOR_LABEL in node.metadata.labels:
             return "its nodes advertise none of their GPUs", DRIVER_FIX
         if not is_from_a_device_plugin(subject):
-            return f"its nodes have no {subject}", sentence(cure(misfit))
+            return f"its nodes have no {subject}", sentence(misfit_fix(misfit))
         if is_at_zero:
             return (
                 f"a device plugin adds {subject} only after a node has started, so a pool at zero never shows it",
@@ -237,6 +269,28 @@ class Waking:
         return None
 
 
+def is_past_its_start(node: Node, now: datetime) -> bool:
+    return has_lasted(node.metadata.creation_timestamp, PATIENCE, now)
+
+
+def no_driver(nodes: Sequence[Node], inventory: Inventory) -> str:
+    """A phrase for nodes of one pool that lack their GPUs."""
+    first, gpu = nodes[0], inventory.spec(pool_of(nodes[0])).gpu
+    others = f", like {counted(len(nodes) - 1, 'other node')}" if len(nodes) > 1 else ""
+    why = "driver installation is disabled" if gpu and gpu.driver == "none" else "its driver is not running"
+    return f"{first.name} has {first.metadata.labels[ACCELERATOR_LABEL]} and advertises no GPU{others}: {why}"
+
+
+def failure_fix(failure: str) -> str:
+    return f"{scale_up_fix(failure, 'Fix what it names.')} Then update or recreate the pool."
+
+
+def backoff_fix(group: Group) -> str:
+    if group.scale_up != "Backoff":
+        return "Repair or delete its nodes that are not Ready."
+    return scale_up_fix(f"{group.backoff_code} {group.backoff_cause}")
+
+
 def _is_barred_only_at_start_up(option: Option) -> bool:
     is_open = bool(option.misfits) and not (option.at_maximum or option.in_backoff)
     return is_open and all(map(_is_start_up_taint, option.misfits))
@@ -246,5 +300,9 @@ def _is_start_up_taint(misfit: Misfit) -> bool:
     return misfit.rule is Rule.TAINT and is_start_up_taint(misfit.subject.partition("=")[0].partition(":")[0])
 
 
-def _growing(pool: str, how: str) -> Answer:
-    return Answer.wait(f"The pool {pool} {how}.", pool=pool, is_under_way=True)
+def _cannot_tell(message: str, fix: str, pool: str) -> PendingFinding:
+    return PendingFinding(message, fix, pool=pool, is_problem=False, cannot_tell=True, is_waiting=True)
+
+
+def _growing(pool: str, how: str) -> PendingFinding:
+    return wait(f"The pool {pool} {how}.", pool=pool, is_under_way=True)

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from ...gke.labels import WARM_LABEL, WARM_NAMESPACE
-from ...gke.system_workloads import SYSTEM_NAMESPACES
-from ...kube.objects import ContainerStatus, Pod, PodDisruptionBudget
+from ..gke.labels import WARM_LABEL, WARM_NAMESPACE
+from ..gke.system_workloads import SYSTEM_NAMESPACES
+from ..kube.objects import ContainerStatus, Pod, PodDisruptionBudget
 
 A_DAY = timedelta(days=1)
 PATIENCE = timedelta(minutes=15)

@@ -262,7 +262,7 @@ class SystemWorkloads(pulumi.ComponentResource):
         # A saved plan would hold `up` to the time of its preview.
         now = unknown() if pulumi.runtime.is_dry_run() else datetime.now(UTC).isoformat(timespec="milliseconds")
         declared: list[pulumi.Resource] = []
-        for budget in found.budgets:
+        for budget in found.pdbs:
             name = f"{budget.name}{suffix}"
             annotations: dict[str, pulumi.Input[str]] = {
                 STACK_ANNOTATION: self._stack,

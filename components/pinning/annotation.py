@@ -1,4 +1,4 @@
-"""The note that a pin leaves on its workload. It is a stored format."""
+"""The `gke-zero/pin` annotation, which records the nodeSelector keys that a pin added. It is a stored format."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -34,7 +34,7 @@ def selects(workload: Workload, labels: Mapping[str, str]) -> bool:
 
 
 def added_keys(workload: Workload) -> dict[str, str]:
-    """What a pin added that is still there. Our system pool's label is ours even if the note is lost."""
+    """The nodeSelector keys that a pin added. Our system pool's label counts even if the annotation is lost."""
     record = record_of(workload)
     ours = OUR_SYSTEM_POOL.items() | (record.added if record else {}).items()
     return dict(sorted(ours & node_selector_of(workload).items()))
@@ -46,11 +46,11 @@ def own_keys(workload: Workload) -> dict[str, str]:
 
 
 def pin_patch(workload: Workload, record: PinRecord | None) -> dict[str, Any]:
-    """The merge patch that gives the workload this pin, or none. It sets the keys and their note together."""
+    """The merge patch that gives the workload this pin, or none. It sets the keys and the annotation together."""
     keys: dict[str, str | None] = dict.fromkeys(added_keys(workload))
     keys |= record.added if record else {}
-    note = msgspec.json.encode(record, order="sorted").decode() if record else None
-    return {"metadata": {"annotations": {ANNOTATION: note}}, "spec": {"template": {"spec": {"nodeSelector": keys}}}}
+    text = msgspec.json.encode(record, order="sorted").decode() if record else None
+    return {"metadata": {"annotations": {ANNOTATION: text}}, "spec": {"template": {"spec": {"nodeSelector": keys}}}}
 
 
 def is_healthy(workload: Workload) -> bool:

@@ -1,6 +1,6 @@
-"""Closes a pool to new pods while system pods leave it, and opens it again.
+"""Cordons a pool while system pods leave it, steers kube-dns away from it, and undoes both.
 
-Both marks say what they are, so a later run can undo what a killed one left. They are stored formats.
+The nodes' label and kube-dns's affinity let a later run undo what a killed one left. They are stored formats.
 """
 
 from ..gke.labels import GKE_POOL_LABEL
@@ -22,7 +22,7 @@ def dns_of(client: Client) -> Target:
 
 
 def cordon(client: Client, pool: str) -> list[Node]:
-    """Cordons the pool's nodes, and gives them. One that was cordoned already is not ours to open again."""
+    """Cordons the pool's nodes, and returns them. One that was cordoned already is not ours to uncordon."""
     nodes = reads.read_nodes(client, {GKE_POOL_LABEL: pool})
     for node in nodes:
         if not node.spec.unschedulable:
@@ -34,7 +34,7 @@ def cordon(client: Client, pool: str) -> list[Node]:
 
 
 def closed_nodes(client: Client) -> set[str]:
-    """The names of the nodes that we have closed, in any pool, since two can be leaving at once."""
+    """The names of the nodes that we have cordoned, in any pool, since two can be leaving at once."""
     return {node.name for node in reads.read_nodes(client, {_CLOSED: None})}
 
 

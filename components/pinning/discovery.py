@@ -1,4 +1,4 @@
-"""Looks at a live cluster and decides its pins and PDBs. It only reads."""
+"""Reads a live cluster, and chooses its pins and PDBs. It changes nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,14 +14,14 @@ from ..settings.models import SystemWorkloadsSettings
 from .annotation import is_healthy
 from .claims import Holder, holders_without_a_claim, read_holders
 from .pdbs import PlannedPdb, choose_pdbs
-from .pins import PinChoice, PlannedPin, choose_pins, class_in_the_way, is_excluded
+from .pins import PinChoice, PlannedPin, choose_pins, is_wanted
 from .room import lack_of_room
 from .settling import dns_is_ready, has_settled, is_new_cluster
 
 
 @dataclass(frozen=True)
 class ClusterSnapshot:
-    """What is known of a cluster before it is settled who holds its pins."""
+    """A cluster's system workloads, their namespaces, and which stack pins each namespace."""
 
     client: Client
     workloads: list[Workload]
@@ -42,18 +42,18 @@ class SystemPoolFacts:
 
 @dataclass
 class Discovery:
-    cluster: str | None = None  # Its identity, once it exists.
+    cluster: str | None = None  # The UID of kube-system, once it exists.
     namespaces: list[str] = field(default_factory=list)  # Those that are ours to change.
     pinned_namespaces: list[str] = field(default_factory=list)
     pins: list[PlannedPin] = field(default_factory=list)
-    budgets: list[PlannedPdb] = field(default_factory=list)
+    pdbs: list[PlannedPdb] = field(default_factory=list)
     live_pdbs: list[PodDisruptionBudget] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     refusal: str | None = None
 
 
 def wanted_namespaces(settings: SystemWorkloadsSettings) -> list[str]:
-    """Those in which the settings ask for a pin or a PDB."""
+    """The namespaces in which the settings ask for a pin or a PDB."""
     return sorted(
         {each for each in settings.namespaces if settings.pin or (settings.budget and each == SYSTEM_NAMESPACE)}
     )
@@ -62,17 +62,17 @@ def wanted_namespaces(settings: SystemWorkloadsSettings) -> list[str]:
 def expect(settings: SystemWorkloadsSettings, addons: Addons) -> Discovery:
     """The pins and PDBs to show in the preview of a cluster that does not exist yet."""
     expected = _expected(settings, addons)
-    budgeted = [each for each in expected if each.namespace == SYSTEM_NAMESPACE and settings.budget]
+    with_pdbs = [each for each in expected if each.namespace == SYSTEM_NAMESPACE and settings.budget]
     return Discovery(
         namespaces=wanted_namespaces(settings),
         pinned_namespaces=wanted_namespaces(settings) if settings.pin else [],
         pins=[PlannedPin(each.kind, each.namespace, each.name) for each in expected if settings.pin],
-        budgets=[PlannedPdb(each.name, None) for each in budgeted],
+        pdbs=[PlannedPdb(each.name, None) for each in with_pdbs],
     )
 
 
 def settle(client: Client, settings: SystemWorkloadsSettings, addons: Addons) -> list[Workload]:
-    """The workloads, once they have stopped appearing and starting."""
+    """Waits until the system workloads have stopped appearing and starting, and returns them."""
     timeout = settings.timeout_minutes * 60
     namespaces = [SYSTEM_NAMESPACE, *settings.namespaces]
     seen, changed_at = None, 0.0
@@ -99,63 +99,52 @@ def look(client: Client, settings: SystemWorkloadsSettings, workloads: list[Work
 
 
 def discover(
-    sight: ClusterSnapshot,
+    cluster: ClusterSnapshot,
     settings: SystemWorkloadsSettings,
     pool: SystemPoolFacts,
     is_ours: Callable[[PodDisruptionBudget], bool],
 ) -> Discovery:
-    """Chooses a live cluster's pins and PDBs. `settings` name only the namespaces that no one else holds."""
-    found = Discovery(sight.identity, wanted_namespaces(settings))
+    """Chooses a live cluster's pins and PDBs. `settings` name only the namespaces that no other stack pins."""
+    found = Discovery(cluster.identity, wanted_namespaces(settings))
     if settings.pin and found.namespaces:
-        _discover_pins(found, sight, settings, pool)
+        _discover_pins(found, cluster, settings, pool)
     if settings.budget and SYSTEM_NAMESPACE in found.namespaces:
-        namespace = reads.read_pdbs_and_pods(sight.client)
-        in_kube_system = [each for each in sight.workloads if each.metadata.namespace == SYSTEM_NAMESPACE]
-        budgets = choose_pdbs(
+        namespace = reads.read_pdbs_and_pods(cluster.client)
+        in_kube_system = [each for each in cluster.workloads if each.metadata.namespace == SYSTEM_NAMESPACE]
+        pdbs = choose_pdbs(
             in_kube_system, lambda each: is_wanted(settings, SYSTEM_NAMESPACE, each.name), namespace, is_ours
         )
-        found.budgets, found.live_pdbs = budgets.budgets, namespace.all(PodDisruptionBudget)
-        found.warnings += budgets.warnings
+        found.pdbs, found.live_pdbs = pdbs.pdbs, namespace.all(PodDisruptionBudget)
+        found.warnings += pdbs.warnings
     return found
 
 
 def plan_pins(
-    sight: ClusterSnapshot,
+    cluster: ClusterSnapshot,
     settings: SystemWorkloadsSettings,
     namespaces: Sequence[str],
     nodes: Sequence[Node],
     selector: Mapping[str, str],
 ) -> tuple[list[str], PinChoice]:
-    """Those of these namespaces in which pins can work, and their pins. `nodes` are the system pool's."""
-    obstacles = {
-        name: class_in_the_way(sight.namespaces[name], nodes) for name in namespaces if name in sight.namespaces
-    }
-    usable = [name for name in namespaces if not obstacles.get(name)]
-    wanted = [
-        each
-        for each in sight.workloads
-        if each.metadata.namespace in usable and is_wanted(settings, each.metadata.namespace, each.name)
-    ]
-    choice = choose_pins(wanted, nodes, selector)
-    choice.warnings[:0] = filter(None, obstacles.values())
-    return usable, choice
+    """Chooses the pins in `namespaces`, and also returns those where pins can work. `nodes` are the system pool's."""
+    listed = (each for each in cluster.workloads if each.metadata.namespace in namespaces)
+    wanted = [each for each in listed if is_wanted(settings, each.metadata.namespace, each.name)]
+    live = [cluster.namespaces[name] for name in namespaces if name in cluster.namespaces]
+    choice = choose_pins(wanted, nodes, selector, live)
+    return [name for name in namespaces if name not in choice.skipped_namespaces], choice
 
 
 def _discover_pins(
-    found: Discovery, sight: ClusterSnapshot, settings: SystemWorkloadsSettings, pool: SystemPoolFacts
+    found: Discovery, cluster: ClusterSnapshot, settings: SystemWorkloadsSettings, pool: SystemPoolFacts
 ) -> None:
-    live = reads.read_nodes(sight.client, pool.selector) if pool.selector else []
+    live = reads.read_nodes(cluster.client, pool.selector) if pool.selector else []
     nodes = live or pool.nodes_to_come
-    found.pinned_namespaces, pins = plan_pins(sight, settings, found.namespaces, nodes, pool.selector)
+    found.pinned_namespaces, pins = plan_pins(cluster, settings, found.namespaces, nodes, pool.selector)
     found.pins, found.refusal = pins.pins, pins.refusal
     found.warnings += pins.warnings
     if pins.moves_pods and live and not pins.refusal:
-        on_the_pool = reads.read_pool(sight.client, live)
-        found.refusal = lack_of_room(pins.on_the_pool, on_the_pool, pool.selector, pool.max_nodes)
-
-
-def is_wanted(settings: SystemWorkloadsSettings, namespace: str, name: str) -> bool:
-    return namespace in settings.namespaces and not is_excluded(namespace, name, settings.exclude)
+        no_room = lack_of_room(pins.on_the_pool, reads.read_pool(cluster.client, live), pool.selector, pool.max_nodes)
+        found.refusal = " ".join(no_room) if no_room else None
 
 
 def _expected(settings: SystemWorkloadsSettings, addons: Addons) -> list[SystemWorkload]:

@@ -1,4 +1,4 @@
-"""Empties a system pool of system pods before it is deleted. The live cluster decides, not any record of it."""
+"""Drains the system pods from a pool before it is deleted. It goes by the live cluster, not by Pulumi's state."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,12 +12,13 @@ from ..gke.system_workloads import DNS, SYSTEM_NAMESPACE
 from ..kube import reads
 from ..kube.client import Client
 from ..kube.edits import Target, delete_if_there, read_replica_sets
-from ..kube.objects import Node, Pod, Workload
+from ..kube.objects import Node, Pod, Workload, WorkloadName
 from ..kube.podspec import PodSpec
 from ..kube.waiting import polls
 from ..nodepool.node import keeps_system_pods_off
 from . import cordon, patching
 from .annotation import OUR_SYSTEM_POOL, added_keys, is_rolled_out
+from .pins import is_replicated
 
 # GKE runs fewer of these once the pool's nodes are gone, so today's replicas need not all fit elsewhere.
 _SCALED_WITH_NODES = {f"{SYSTEM_NAMESPACE}/{name}" for name in (DNS, "konnectivity-agent", "calico-typha")}
@@ -36,20 +37,20 @@ def drain_pool(
     *,
     is_system_pool: bool = True,
 ) -> None:
-    """Moves the pins and system pods off `pool`. If they cannot all leave, opens it again and raises.
+    """Moves the pins and system pods off `pool`. If they cannot all leave, uncordons it and raises.
 
     `successor` is the pool that replaces it. Each wait may take `timeout`.
     """
-    vacating = _Drain(client, pool, timeout)
+    drain = _Drain(client, pool, timeout)
     has_nodes = bool(reads.read_nodes(client, {GKE_POOL_LABEL: pool}))
     try:
         if successor and has_nodes:
-            vacating.await_node_in(successor)
-        running = vacating.count_running(namespaces)
-        vacating.take_off_pins(cordon.cordon(client, pool), namespaces, is_system_pool)
+            drain.await_node_in(successor)
+        running = drain.count_running(namespaces)
+        drain.take_off_pins(cordon.cordon(client, pool), namespaces, is_system_pool)
         if has_nodes:  # With none, no pod can lose its place.
-            vacating.move_dns()
-            vacating.move_the_rest(namespaces, running)
+            drain.move_dns()
+            drain.move_the_rest(namespaces, running)
     except ClusterError:
         with suppress(ClusterError):  # The next `up` or `destroy` sees what is left.
             cordon.reopen(client, pool)
@@ -91,7 +92,7 @@ class _Drain:
         )
 
     def count_running(self, namespaces: Collection[str]) -> dict[str, int]:
-        """How many Ready pods each workload must keep, by its UID. We do not wait on what was already broken."""
+        """Counts the Ready pods that each workload must keep, by its UID. One that is already down is not awaited."""
         # What a killed run evicted may still be waiting for a node.
         least = 1 if self.pool in cordon.closed_pools(self.client) else 0
         workloads = reads.read_workloads(self.client, namespaces)
@@ -117,7 +118,7 @@ class _Drain:
                     patching.remove_keys(Target.of(self.client, replica_set), added_keys(replica_set))
             for pod in reads.read_pods(self.client, [namespace]):
                 ours = OUR_SYSTEM_POOL.items() & pod.spec.node_selector.items()
-                if not pod.spec.node_name and _is_replicated(pod) and strands(dict(ours), pod.spec):
+                if not pod.spec.node_name and is_replicated(pod) and strands(dict(ours), pod.spec):
                     delete_if_there(self.client, _path(pod))
 
     def move_dns(self) -> None:
@@ -143,13 +144,14 @@ class _Drain:
         raise self._no_place(f"{target} had no Ready pod on another pool", pods)
 
     def move_the_rest(self, namespaces: Collection[str], running: Mapping[str, int]) -> None:
-        """Evicts one pod of each workload at a time. One that a PDB holds is left to GKE's own drain."""
+        """Evicts one pod of each workload at a time. One that a PDB blocks is left to GKE's own drain."""
         moved: set[str] = set()
         for _ in polls(self.timeout):
             is_leaving, waiting = self._close(), []
             everyone = _by_workload(reads.read_pods(self.client, namespaces))
             for workload in reads.read_workloads(self.client, namespaces):
-                uid, pods = workload.metadata.uid, _current(everyone.get(_name(workload), ()))
+                name = WorkloadName(workload.kind, workload.metadata.namespace, workload.name)
+                uid, pods = workload.metadata.uid, _current(everyone.get(name, ()))
                 few = workload.key in _SCALED_WITH_NODES
                 needed = min(running.get(uid, 0), 1 if few else workload.spec.replicas, workload.spec.replicas)
                 here, ready = list(filter(is_leaving, pods)), list(filter(_is_ready, pods))
@@ -168,7 +170,7 @@ class _Drain:
         raise self._no_place(f"{workload.key} was not Ready on another pool", pods)
 
     def _close(self) -> Callable[[Pod], bool]:
-        """Cordons any node that the autoscaler has added meanwhile. Gives a test for a pod on a closed node."""
+        """Cordons any node that the autoscaler has added meanwhile. Returns a test for a pod on a cordoned node."""
         closed = {node.name for node in cordon.cordon(self.client, self.pool)} | cordon.closed_nodes(self.client)
         return lambda pod: pod.spec.node_name in closed
 
@@ -181,7 +183,7 @@ class _Drain:
         cordon.steer_dns(self.client, self.pool, away=True)
 
     def _evict(self, pod: Pod) -> bool:
-        """Whether its PDBs allowed it."""
+        """Evicts the pod. Returns whether its PDBs allowed that."""
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
         try:
             self.client.post(f"{_path(pod)}/eviction", eviction)
@@ -217,27 +219,14 @@ def _is_ready(pod: Pod) -> bool:
     return bool(condition and condition.status == "True")
 
 
-def _is_replicated(pod: Pod) -> bool:
-    return pod.controller is not None and pod.controller.kind in ("ReplicaSet", "StatefulSet")
-
-
 def _current(pods: Iterable[Pod]) -> list[Pod]:
-    return [pod for pod in pods if _is_replicated(pod) and not pod.is_finished and not pod.metadata.deletion_timestamp]
+    return [pod for pod in pods if is_replicated(pod) and not pod.is_finished and not pod.metadata.deletion_timestamp]
 
 
-def _name(workload: Workload) -> tuple[str, str]:
-    return workload.kind, workload.key
-
-
-def _by_workload(pods: Iterable[Pod]) -> dict[tuple[str, str], list[Pod]]:
-    """The pods by their workload's kind and key. A ReplicaSet has its Deployment's name, with a hash added."""
-    grouped: dict[tuple[str, str], list[Pod]] = {}
+def _by_workload(pods: Iterable[Pod]) -> dict[WorkloadName, list[Pod]]:
+    grouped: dict[WorkloadName, list[Pod]] = {}
     for pod in pods:
-        if owner := pod.controller:
-            kind, name = owner.kind, owner.name
-            if kind == "ReplicaSet":
-                kind, name = "Deployment", name.rpartition("-")[0]
-            grouped.setdefault((kind, f"{pod.metadata.namespace}/{name}"), []).append(pod)
+        grouped.setdefault(pod.workload, []).append(pod)
     return grouped
 
 

@@ -1,4 +1,4 @@
-"""Puts one pin on a live workload and sees it through its rollout, or takes it off again."""
+"""Patches a pin into a live workload's nodeSelector and waits for the rollout, or removes the pin."""
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +40,7 @@ def is_in_place(target: Target, selector: Mapping[str, str], owner: str) -> bool
 def pin(target: Target, selector: Mapping[str, str], owner: str, timeout: float) -> list[str]:
     """Pins a workload, and returns once its pods run on the system pool. Past `timeout`, undoes the pin and raises.
 
-    Gives the keys of `selector` that the workload has of its own, which must outlast the pin.
+    Returns the keys of `selector` that the workload has of its own, which must outlast the pin.
     """
     before = target.read()
     if before is None:
@@ -74,8 +74,8 @@ def pin(target: Target, selector: Mapping[str, str], owner: str, timeout: float)
     )
 
 
-def restore_note(target: Target, added: Mapping[str, str], owner: str) -> None:
-    """Writes a lost note again, so that the keys that a pin added do not pass for the workload's own."""
+def restore_annotation(target: Target, added: Mapping[str, str], owner: str) -> None:
+    """Restores a lost `gke-zero/pin` annotation, or the keys that the pin added would pass for the workload's own."""
 
     def patch(workload: Workload) -> Json | None:
         still_there = dict(added.items() & node_selector_of(workload).items())
@@ -87,7 +87,7 @@ def restore_note(target: Target, added: Mapping[str, str], owner: str) -> None:
 
 
 def unpin(target: Target, owner: str, timeout: float) -> None:
-    """Takes the pin off, if it is still this owner's. A renamed pin is created before the old one is deleted."""
+    """Removes the pin, if it is still this owner's. A renamed pin is created before the old one is deleted."""
     before = target.read()
     record = record_of(before) if before else None
     if before and (record.owner == owner if record else added_keys(before)):
@@ -95,7 +95,7 @@ def unpin(target: Target, owner: str, timeout: float) -> None:
 
 
 def take_off(target: Target, before: Workload, timeout: float) -> None:
-    """Takes off whoever's pin it is. Waits only to pace the restarts: a slow one must not stop `destroy`."""
+    """Removes the pin, whoever owns it. Waits only to pace the restarts: a slow one must not stop `destroy`."""
     keys = added_keys(before)
     if isinstance(before, Deployment) and before.spec.paused:
         # It makes no new ReplicaSet, so the one that it has would go on making pinned pods.
@@ -141,7 +141,7 @@ def _await_a_ready_node(target: Target, selector: Mapping[str, str], timeout: fl
 
 
 def _await_rollout(target: Target, timeout: float) -> Workload | None:
-    """The workload as last seen. An Unschedulable pod is no failure yet: a new node takes minutes."""
+    """Waits for the rollout, and returns the workload. An Unschedulable pod is no failure yet: a node takes minutes."""
     workload = None
     for _ in polls(timeout):
         workload = target.read()
@@ -186,6 +186,6 @@ def sweep_pins(client: Client, namespaces: Iterable[str], is_stray: Callable[[Wo
 
 
 def sweep_pdbs(client: Client, token: str) -> None:
-    for budget in reads.read_pdbs(client):
-        if budget.metadata.annotations.get(TOKEN_ANNOTATION) == token:
-            delete_if_there(client, f"/apis/policy/v1/namespaces/{SYSTEM_NAMESPACE}/poddisruptionbudgets/{budget.name}")
+    for pdb in reads.read_pdbs(client):
+        if pdb.metadata.annotations.get(TOKEN_ANNOTATION) == token:
+            delete_if_there(client, f"/apis/policy/v1/namespaces/{SYSTEM_NAMESPACE}/poddisruptionbudgets/{pdb.name}")

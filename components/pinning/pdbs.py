@@ -1,4 +1,4 @@
-"""One PDB for each kube-system workload, and never two on a pod, which would block eviction."""
+"""Chooses one PDB for each kube-system workload, and never two on a pod, which would block eviction."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from ..kube.objects import DaemonSet, Pod, PodDisruptionBudget, Workload
+from ..kube.objects import DaemonSet, Pod, PodDisruptionBudget, Workload, WorkloadName
 from ..kube.selectors import LabelSelector, Requirement
 from ..kube.snapshot import Snapshot
+from .pins import is_replicated
 
 Labels = Mapping[str, str]
 
@@ -24,7 +25,7 @@ class PlannedPdb:
 
 @dataclass
 class PdbChoice:
-    budgets: list[PlannedPdb] = field(default_factory=list)
+    pdbs: list[PlannedPdb] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -34,15 +35,15 @@ def choose_pdbs(
     namespace: Snapshot,
     is_ours: Callable[[PodDisruptionBudget], bool],
 ) -> PdbChoice:
-    """The PDBs to make. `workloads` are all of kube-system's, and `namespace` has its PDBs, DaemonSets and pods.
+    """Chooses the PDBs to create. `workloads` are all of kube-system's. `namespace` has its PDBs, DaemonSets and pods.
 
     Each PDB selects one set of pod labels and no other. Workloads with the very same labels share one.
     """
     choice = PdbChoice()
-    foreign = [budget for budget in namespace.all(PodDisruptionBudget) if not is_ours(budget)]
+    foreign = [pdb for pdb in namespace.all(PodDisruptionBudget) if not is_ours(pdb)]
     # Kubernetes cannot count such pods for maxUnavailable, and the PDB would then allow nothing.
     uncountable = [_labels(daemon_set) for daemon_set in namespace.all(DaemonSet)]
-    uncountable += [pod.metadata.labels for pod in namespace.pods if not _is_replicated(pod)]
+    uncountable += [pod.metadata.labels for pod in namespace.pods if not (pod.is_finished or is_replicated(pod))]
     everyone = _distinct([*map(_labels, workloads), *uncountable])
     covered: list[Labels] = []
     for workload in sorted(filter(wanted, workloads), key=lambda each: (each.name, each.kind)):
@@ -58,9 +59,9 @@ def choose_pdbs(
             continue
         covered.append(labels)
         name, selector = _selector(workload, [other for other in everyone if other != labels])
-        taken = {budget.name for budget in choice.budgets} | {each.name for each in workloads if each is not workload}
+        taken = {pdb.name for pdb in choice.pdbs} | {each.name for each in workloads if each is not workload}
         unique = name if name not in taken else f"{workload.name}-{workload.kind.lower()}"
-        choice.budgets.append(PlannedPdb(unique, selector))
+        choice.pdbs.append(PlannedPdb(unique, selector))
     return choice
 
 
@@ -81,26 +82,17 @@ def _labels(workload: Workload) -> Labels:
     return workload.spec.template.metadata.labels
 
 
-def _is_replicated(pod: Pod) -> bool:
-    return pod.is_finished or (pod.controller is not None and pod.controller.kind in ("ReplicaSet", "StatefulSet"))
-
-
 def _distinct(label_sets: Iterable[Labels]) -> list[Labels]:
     """Each set of labels once, in a fixed order, so that the same cluster always gives the same selectors."""
     return [dict(items) for items in sorted({tuple(sorted(labels.items())) for labels in label_sets})]
 
 
-def _selecting(budgets: Iterable[PodDisruptionBudget], workload: Workload, pods: Iterable[Pod]) -> list[str]:
+def _selecting(pdbs: Iterable[PodDisruptionBudget], workload: Workload, pods: Iterable[Pod]) -> list[str]:
     """The names of the PDBs over the workload. Running pods count too, since only they may have the label."""
     own = [workload.new_pod(workload.name)]
-    own += [
-        pod
-        for pod in pods
-        if pod.controller
-        and workload.name in (pod.controller.name, pod.controller.name.rpartition("-")[0])
-        and _labels(workload).items() <= pod.metadata.labels.items()
-    ]
-    return max(([budget.name for budget in budgets if budget.selects(pod)] for pod in own), key=len)
+    name = WorkloadName(workload.kind, workload.metadata.namespace, workload.name)
+    own += [pod for pod in pods if pod.workload == name and _labels(workload).items() <= pod.metadata.labels.items()]
+    return max(([pdb.name for pdb in pdbs if pdb.selects(pod)] for pod in own), key=len)
 
 
 def _selector(workload: Workload, others: Sequence[Labels]) -> tuple[str, LabelSelector]:

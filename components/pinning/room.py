@@ -1,7 +1,8 @@
-"""Whether system workloads can run on the system pool: each on an empty node, and all together."""
+"""Checks on the scheduler that workloads fit the system pool together. load.py estimates it with no cluster."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle, islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,8 +11,7 @@ from ..kube.objects import Deployment, Node, Pod, Workload
 from ..kube.quantities import CPU, MEMORY, describe
 from ..kube.snapshot import Snapshot
 from ..simulation.drain import is_expendable
-from ..simulation.limits import groups_from_status, zone_of
-from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
+from ..simulation.limits import Group, groups_from_status, zone_of
 from ..simulation.scheduler import Packing, Scheduler
 from ..simulation.templates import fresh_node, node_like, unbound
 from .annotation import own_keys
@@ -19,30 +19,21 @@ from .annotation import own_keys
 _MOST_NODES_SIMULATED = 200
 
 
+class NoRoom(NamedTuple):
+    message: str
+    fix: str
+
+
 def pinned_pod(workload: Workload, selector: Mapping[str, str]) -> Pod:
     pod = workload.new_pod(workload.name)
     return replace(pod, spec=replace(pod.spec, node_selector={**selector, **own_keys(workload)}))
 
 
-def misfits_on(workload: Workload, nodes: Sequence[Node], selector: Mapping[str, str]) -> list[Misfit]:
-    """What keeps it off even an empty system node, room aside."""
-    scheduler, pod = Scheduler(nodes), pinned_pod(workload, selector)
-    by_node = [
-        [misfit for misfit in scheduler.why_not(pod, node.name) if misfit.rule in (*SELECTOR_RULES, Rule.TAINT)]
-        for node in nodes
-    ]
-    return min(by_node, key=len, default=[])
-
-
-def taints_in(misfits: Iterable[Misfit]) -> str:
-    return ", ".join(misfit.subject for misfit in misfits if misfit.rule is Rule.TAINT)
-
-
 def lack_of_room(
     workloads: Sequence[Workload], pool: Snapshot, selector: Mapping[str, str], max_nodes: int | None
-) -> str | None:
+) -> NoRoom | None:
     """Why the workloads could not all run on the pool at its maximum, and roll there. None if they can."""
-    most = max_nodes or maximum_from_status(pool)
+    most = max_nodes or most_nodes(pool.nodes, (each for each in groups_from_status(pool) or () if each.nodes))
     usable = [node for node in pool.nodes if not node.spec.unschedulable]
     staying = [pod for pod in pool.pods if not is_expendable(pod) and not _belongs(pod, workloads)]
     scheduler = Scheduler([_once_started(node) for node in usable], staying)
@@ -89,21 +80,20 @@ def _starts_new_pod_first(workload: Workload) -> bool:
     return _replicas(workload) * int((allowed or "25%").rstrip("%")) < 100  # Kubernetes rounds down.
 
 
-def maximum_from_status(pool: Snapshot) -> int:
-    """The most nodes that the pool can have. With no status to go by, only those that are there count."""
-    groups = [group for group in groups_from_status(pool) or () if group.nodes]
+def most_nodes(nodes: Sequence[Node], groups: Iterable[Group]) -> int:
+    """The most nodes that a pool can have. With no autoscaler status to go by, only those that are there count."""
     # With total limits each zone reports all the headroom, so only one zone's is sure.
-    return len(pool.nodes) + max((group.max_nodes - group.size for group in groups), default=0)
+    return len(nodes) + max((group.max_nodes - group.size for group in groups), default=0)
 
 
-def _too_small(packing: Packing, surging: Workload | None, nodes: int) -> str:
+def _too_small(packing: Packing, surging: Workload | None, nodes: int) -> NoRoom:
     first = packing.unplaced[0]
     reasons = "; ".join(map(str, first.misfits)) or "no node is open to it"
     short = [describe(resource, packing.short[resource]) for resource in (CPU, MEMORY) if resource in packing.short]
     during = f" while {surging.name} rolls, which takes one more pod" if surging else ""
-    return (
+    in_all = f" In all it is {' and '.join(short)} short." if short else ""
+    return NoRoom(
         f"The system pool is too small, even at its maximum of {counted(nodes, 'node')}: {first.pod.key} would "
-        f"stay Pending{during} ({reasons})."
-        + (f" In all it is {' and '.join(short)} short." if short else "")
-        + f" Raise the pool's maximum, use larger nodes, or add {first.pod.name} to systemWorkloads.exclude."
+        f"stay Pending{during} ({reasons}).{in_all}",
+        f"Raise the pool's maximum, use larger nodes, or add {first.pod.name} to systemWorkloads.exclude.",
     )

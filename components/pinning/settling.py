@@ -1,4 +1,4 @@
-"""When a cluster's system workloads have stopped appearing and starting, so that they can be pinned."""
+"""Decides when a cluster's system workloads have stopped appearing and starting, so that pinning can begin."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta

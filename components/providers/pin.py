@@ -81,7 +81,7 @@ def _restore_note(target: Target, owner: str, stored: Props) -> None:
     """
     if "cluster" in stored:
         added = {key: value for key, value in stored["nodeSelector"].items() if key not in stored.get("ownKeys", ())}
-        patching.restore_note(target, added, owner)
+        patching.restore_annotation(target, added, owner)
 
 
 def _has_moved(olds: Props, news: Props) -> bool:

@@ -9,24 +9,23 @@ from ...common.text import plain
 from ...gke.labels import GKE_POOL_LABEL
 from ...gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ...kube.dump import DUMP_ADVICE
-from ...kube.objects import DaemonSet, Deployment, Namespace, Pod, StatefulSet, Workload
-from ...kube.objects import PodDisruptionBudget as Budget
+from ...kube.objects import DaemonSet, Deployment, Namespace, Pod, PodDisruptionBudget, StatefulSet, Workload
 from ...kube.snapshot import Snapshot
 from ...pinning.annotation import ANNOTATION, PinRecord, own_keys, pin_patch, record_of
 from ...pinning.pdbs import PlannedPdb, choose_pdbs, pdb_spec
-from ...pinning.pins import choose_pins, class_in_the_way, in_waves
+from ...pinning.pins import choose_pins, in_waves
 from .inventory import Inventory
 from .system_pool import why_unfit
 
 _OWNER = "script"
-_OUR_BUDGET = {"gke-zero/made-by": _OWNER}
+_PDB_LABELS = {"gke-zero/made-by": _OWNER}
 _SCRIPT = """\
 #!/bin/sh
 # Pins GKE's own workloads to the pool {pool}, which restarts each once, and lets the autoscaler move them.
 #   sh THIS_FILE        apply
 #   sh THIS_FILE undo   take it all off again
 # Run it again after GKE upgrades the cluster: write a new one with `gke-zero doctor --script`.
-{notes}set -eu
+{warnings}set -eu
 timeout=${{TIMEOUT:-15m}}
 {identity}
 # Each takes: namespace, kind/name, the pods' labels, the patch, and the patch that undoes it.
@@ -56,7 +55,7 @@ apply)
     echo "The pool has no Ready node here. Is kubectl pointed at the right cluster?" >&2
     exit 1
   fi
-{budgets}  each_workload pin
+{pdbs}  each_workload pin
   ;;
 undo)
   each_workload unpin
@@ -77,41 +76,38 @@ fi
 
 
 def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
-    """The script's text. Raises InputError where a stack would refuse to pin."""
+    """Writes the script. Raises InputError where a stack would refuse to pin."""
     every: list[Workload] = [*snapshot.all(Deployment), *snapshot.all(StatefulSet)]
     workloads = [each for each in every if each.metadata.namespace in SYSTEM_NAMESPACES]
     pool = _system_pool(snapshot, inventory, workloads)
-    nodes = inventory.nodes[pool]
-    selector = {GKE_POOL_LABEL: nodes[0].metadata.labels[GKE_POOL_LABEL]}
+    selector = {GKE_POOL_LABEL: inventory.nodes[pool][0].metadata.labels[GKE_POOL_LABEL]}
     namespaces = [each for each in snapshot.all(Namespace) if each.name in SYSTEM_NAMESPACES]
-    barred = {each.name: reason for each in namespaces if (reason := class_in_the_way(each, nodes))}
-    pinnable = [each for each in workloads if each.metadata.namespace not in barred]
-    pins = choose_pins(pinnable, nodes, selector, advice="")  # A script has no settings.
+    pins = choose_pins(workloads, inventory.nodes[pool], selector, namespaces, advice="")  # A script has no settings.
     by_name = {(each.kind, each.metadata.namespace, each.name): each for each in workloads}
     in_turn = [by_name[pin.kind, pin.namespace, pin.name] for wave in in_waves(pins.pins) for pin in wave]
 
     in_kube_system = Snapshot(
         item
-        for kind in (Budget, DaemonSet, Pod)
+        for kind in (PodDisruptionBudget, DaemonSet, Pod)
         for item in snapshot.all(kind)
         if item.metadata.namespace == SYSTEM_NAMESPACE
     )
-    budgets = choose_pdbs(
+    pdbs = choose_pdbs(
         [each for each in workloads if each.metadata.namespace == SYSTEM_NAMESPACE],
         lambda _: True,
         in_kube_system,
-        lambda budget: _OUR_BUDGET.items() <= budget.metadata.labels.items(),
+        lambda pdb: _PDB_LABELS.items() <= pdb.metadata.labels.items(),
     )
-    notes = [*barred.values(), *pins.warnings, *budgets.warnings]
+    warnings = [*pins.warnings, *pdbs.warnings]
     uid = next((each.metadata.uid for each in namespaces if each.name == SYSTEM_NAMESPACE), "")
     return _SCRIPT.format(
         pool=plain(selector[GKE_POOL_LABEL]),
-        notes="".join(f"# {plain(note)}\n" for note in notes),
+        warnings="".join(f"# {plain(warning)}\n" for warning in warnings),
         identity=_IDENTITY.format(uid=shlex.quote(plain(uid))) if uid else "",
         workloads="\n".join(_line(each, selector) for each in in_turn) or "  :",
         selector=shlex.quote(plain(_query(selector))),
-        budgets=_applying(budgets.budgets),
-        ours=_query(_OUR_BUDGET),
+        pdbs=_applying(pdbs.pdbs),
+        ours=_query(_PDB_LABELS),
     )
 
 
@@ -141,18 +137,18 @@ def _line(workload: Workload, selector: dict[str, str]) -> str:
     return '  "$1" ' + " \\\n    ".join(quoted)
 
 
-def _applying(budgets: Sequence[PlannedPdb]) -> str:
+def _applying(pdbs: Sequence[PlannedPdb]) -> str:
     manifests = [
         {
             "apiVersion": "policy/v1",
             "kind": "PodDisruptionBudget",
-            "metadata": {"name": f"{budget.name}-gke-zero", "namespace": SYSTEM_NAMESPACE, "labels": _OUR_BUDGET},
-            "spec": pdb_spec(budget.selector),
+            "metadata": {"name": f"{pdb.name}-gke-zero", "namespace": SYSTEM_NAMESPACE, "labels": _PDB_LABELS},
+            "spec": pdb_spec(pdb.selector),
         }
-        for budget in budgets
+        for pdb in pdbs
     ]
     documents = "".join(f"{json.dumps(each)}\n" for each in manifests)
-    return f"  kubectl apply --filename - <<'BUDGETS'\n{documents}BUDGETS\n" if budgets else ""
+    return f"  kubectl apply --filename - <<'PDBS'\n{documents}PDBS\n" if pdbs else ""
 
 
 def _query(labels: dict[str, str]) -> str:

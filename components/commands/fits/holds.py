@@ -1,4 +1,4 @@
-"""What in a manifest would keep a node once there is no other reason to."""
+"""Finds what in a manifest would stop the autoscaler from removing its nodes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -16,10 +16,10 @@ from .manifests import Declared
 
 
 class Holds:
-    def __init__(self, workloads: Sequence[Declared], budgets: Iterable[PodDisruptionBudget]) -> None:
-        snapshot = Snapshot(_when_healthy(budget, workloads) for budget in budgets)
-        self._budgets = Budgets(snapshot)
-        self._rules = DrainRules(snapshot, datetime.now(UTC), Behaviour.of([]), self._budgets)
+    def __init__(self, workloads: Sequence[Declared], pdbs: Iterable[PodDisruptionBudget]) -> None:
+        snapshot = Snapshot(_when_healthy(pdb, workloads) for pdb in pdbs)
+        self._pdbs = Budgets(snapshot)
+        self._rules = DrainRules(snapshot, datetime.now(UTC), Behaviour.of([]), self._pdbs)
 
     def of(self, workload: Declared) -> Iterator[Finding]:
         """What would keep this workload's nodes. A pod that ends lets its node go, whatever would stop its eviction."""
@@ -33,12 +33,12 @@ class Holds:
                 message = f"Its sidecar {sidecars[0]} may run on after the work, so that the pod never completes."
                 yield Finding(message, "Make it an init container with restartPolicy: Always.", "sidecar")
             return
-        budgets = self._budgets.selecting(pod)
-        if len(budgets) > 1:
-            message = f"It is under the PDBs {' and '.join(each.name for each in budgets)}, so it cannot be evicted."
+        pdbs = self._pdbs.selecting(pod)
+        if len(pdbs) > 1:
+            message = f"It is under the PDBs {' and '.join(each.name for each in pdbs)}, so it cannot be evicted."
             yield Finding(message, "Keep one of them, or narrow their selectors.", "budgets")
-        for budget in (each for each in budgets if each.status.disruptions_allowed < 1):
-            message = f"The PDB {budget.name} allows no eviction, so its nodes can never be packed or removed."
+        for pdb in (each for each in pdbs if each.status.disruptions_allowed < 1):
+            message = f"The PDB {pdb.name} allows no eviction, so its nodes can never be packed or removed."
             yield Finding(message, "Use maxUnavailable: 1, or run more pods than minAvailable.", "budget")
         outcome = self._rules.judge(pod)
         if isinstance(outcome, Blocker) and outcome.reason is Reason.NOT_SAFE:
@@ -49,14 +49,14 @@ class Holds:
             yield Finding(message, "Make it a Deployment or a Job.", "no-controller")
 
 
-def _when_healthy(budget: PodDisruptionBudget, workloads: Sequence[Declared]) -> PodDisruptionBudget:
+def _when_healthy(pdb: PodDisruptionBudget, workloads: Sequence[Declared]) -> PodDisruptionBudget:
     """The PDB with its status once its pods are Ready, and any autoscaler is at its minimum."""
-    pods, spec = sum(each.fewest for each in workloads if budget.selects(each.pod)), budget.spec
+    pods, spec = sum(each.fewest for each in workloads if pdb.selects(each.pod)), pdb.spec
     if spec.max_unavailable is not None:
         allowed = _pods_in(spec.max_unavailable, pods)
     else:
         allowed = pods - _pods_in(spec.min_available or 0, pods)
-    return replace(budget, status=PdbStatus(allowed if pods else 1, pods, pods - allowed, pods))
+    return replace(pdb, status=PdbStatus(allowed if pods else 1, pods, pods - allowed, pods))
 
 
 def _pods_in(amount: int | str, pods: int) -> int:

@@ -1,7 +1,7 @@
-"""A stack's cluster with no work, which grows as pods are put on it."""
+"""Simulates a stack's idle cluster, whose pools scale up as pods are scheduled on it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -9,12 +9,27 @@ from msgspec import structs
 
 from ...gke.labels import is_zone
 from ...gke.system_workloads import SystemWorkload, system_workloads
-from ...kube.objects import ClassPriority, ComputeClass, ComputeClassSpec, Metadata, Object, Pod
+from ...kube.objects import (
+    ClassPriority,
+    ComputeClass,
+    ComputeClassSpec,
+    DaemonSet,
+    Deployment,
+    Metadata,
+    Node,
+    Object,
+    Pod,
+    PodTemplate,
+    Workload,
+    WorkloadSpec,
+)
 from ...kube.podspec import Container, PodSpec, Resources
 from ...kube.quantities import CPU, MEMORY
+from ...kube.selectors import LabelSelector
 from ...kube.snapshot import Snapshot
 from ...nodepool.model import Pool
 from ...nodepool.node import agents_on
+from ...pinning.room import NoRoom, lack_of_room
 from ...plan.cluster import Plan
 from ...simulation.classes import in_class_order
 from ...simulation.drain import is_expendable
@@ -35,6 +50,7 @@ class IdleCluster:
         self.snapshot = Snapshot([*objects, *self._classes(plan)])
         self.scheduler = Scheduler((), (), self.snapshot)
         self.nodes: dict[str, str] = {}  # Name: pool.
+        self._running: list[Node] = []
         self.sizes: Counter[str] = Counter()
         self._templates = [template for pool in self.pools.values() for template in self._templates_of(pool)]
         for pool in self.pools.values():
@@ -42,9 +58,25 @@ class IdleCluster:
             for template in islice(cycle(own), max(pool.min_nodes, pool.name == self.system_pool)):
                 self._add_node(template)
         homes = cycle(name for name, pool in self.nodes.items() if pool == self.system_pool)
-        for load in system_workloads(self._addons, len(self.nodes)):
-            for home in islice(homes, load.replicas):
-                self.scheduler.add_pod(_pod_of(load), home)
+        self._gke_workloads = [*map(_workload_of, system_workloads(self._addons, len(self.nodes)))]
+        for workload in self._gke_workloads:
+            for home in islice(homes, workload.spec.replicas):
+                self.scheduler.add_pod(workload.new_pod(workload.name), home)
+
+    @property
+    def system_nodes(self) -> list[Node]:
+        return [node for node in self._running if self.nodes[node.name] == self.system_pool]
+
+    def lack_of_room(self, pinned: Iterable[Workload], selector: Mapping[str, str]) -> NoRoom | None:
+        """Asks what `up` asks before it pins: whether these fit the system pool with GKE's own workloads."""
+        pods = [
+            structs.replace(pod, spec=structs.replace(pod.spec, node_name=node.name))
+            for node in self.system_nodes
+            for pod in self.scheduler.pods_on(node.name)
+        ]
+        workloads = {each.key: each for each in (*self._gke_workloads, *pinned)}
+        most = self.pools[self.system_pool].max_nodes
+        return lack_of_room([*workloads.values()], Snapshot([*self.system_nodes, *pods]), selector, most)
 
     def options(self, pod: Pod) -> list[Option]:
         """What a new node of each pool would do for the pod, best first."""
@@ -56,7 +88,7 @@ class IdleCluster:
         return in_class_order(pod, options_for([pod], templates, self.scheduler, self._daemons)[0], self.snapshot)
 
     def run(self, pod: Pod, count: int) -> Counter[str]:
-        """Puts as many copies as fit on nodes, running ones first. Gives how many each node took."""
+        """Puts as many copies as fit on nodes, running ones first. Returns how many each node took."""
         taken: Counter[str] = Counter()
         open_nodes = list(self.nodes)
         while True:
@@ -74,7 +106,8 @@ class IdleCluster:
 
     def _add_node(self, template: Template) -> str:
         name = f"{template.pool}-{len(self.nodes)}"
-        self.scheduler.add_node(renamed(template.node, name))
+        self._running.append(renamed(template.node, name))
+        self.scheduler.add_node(self._running[-1])
         # Copies, since the scheduler tells pods apart by identity.
         add_node_pods(
             self.scheduler, name, map(structs.replace, template.residents), map(structs.replace, self._daemons)
@@ -85,7 +118,8 @@ class IdleCluster:
 
     def _templates_of(self, pool: Pool) -> list[Template]:
         nodes = (template_node(pool, zone, addons=self._addons) for zone in pool.zones)
-        return [DescribedTemplate(node, None, [*map(_pod_of, agents_on(pool, self._addons))]) for node in nodes if node]
+        agents = [_workload_of(each).new_pod(each.name) for each in agents_on(pool, self._addons)]
+        return [DescribedTemplate(node, None, agents) for node in nodes if node]
 
     def _classes(self, plan: Plan) -> Iterable[ComputeClass]:
         for name, each in plan.classes.items():
@@ -105,6 +139,8 @@ def _as_made(pool: Pool, plan: Plan) -> Pool:
     return replace(pool, zones=zones, gke_name=pool.gke_name or f"auto-named-{pool.name}")
 
 
-def _pod_of(load: SystemWorkload) -> Pod:
-    resources = Resources({CPU: f"{load.cpu_milli}m", MEMORY: f"{load.memory_mib}Mi"})
-    return Pod(Metadata(load.name, load.namespace), PodSpec(containers=(Container(resources=resources),)))
+def _workload_of(load: SystemWorkload) -> Workload:
+    labels, resources = {"k8s-app": load.name}, Resources({CPU: f"{load.cpu_milli}m", MEMORY: f"{load.memory_mib}Mi"})
+    template = PodTemplate(Metadata(labels=labels), PodSpec(containers=(Container(resources=resources),)))
+    spec = WorkloadSpec(load.replicas, selector=LabelSelector(labels), template=template)
+    return (DaemonSet if load.kind == "DaemonSet" else Deployment)(Metadata(load.name, load.namespace), spec)

@@ -1,4 +1,4 @@
-"""The workloads in manifests, as `helm template` or `kustomize build` prints them."""
+"""Reads the workloads in manifests, as `helm template` or `kustomize build` prints them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,17 @@ from msgspec.structs import replace
 from ...common.errors import InputError
 from ...common.text import plain
 from ...gke.provider_fields import field_at
-from ...kube.objects import ComputeClass, Deployment, Namespace, Object, OwnerReference, Pod, PodDisruptionBudget
+from ...kube.objects import (
+    ComputeClass,
+    Deployment,
+    Namespace,
+    Object,
+    OwnerReference,
+    Pod,
+    PodDisruptionBudget,
+    StatefulSet,
+    Workload,
+)
 from ...kube.yaml_documents import yaml_documents
 
 MOST_PODS = 20_000
@@ -32,12 +42,13 @@ _BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-c
 
 @dataclass(frozen=True)
 class Declared:
-    """A workload, by one of its pods."""
+    """A workload in a manifest, with one of its pods."""
 
     kind: str
     pod: Pod
     fewest: int
-    most: int  # More than `fewest` under an autoscaler.
+    most: int  # More than `fewest` under a HorizontalPodAutoscaler.
+    pinnable: Workload | None  # A Deployment or StatefulSet, healthy and at its maximum.
 
     @property
     def title(self) -> str:
@@ -112,8 +123,8 @@ def _objects(name: str, text: str) -> Iterator[dict[str, Any]]:
 
 def _is_a_chart_test(metadata: dict[str, Any]) -> bool:
     """Whether it is a chart's test, which Helm prints but does not install."""
-    notes = metadata.get("annotations")
-    return isinstance(notes, dict) and str(notes.get("helm.sh/hook")).startswith("test")
+    annotations = metadata.get("annotations")
+    return isinstance(annotations, dict) and str(annotations.get("helm.sh/hook")).startswith("test")
 
 
 def _declared(
@@ -138,7 +149,12 @@ def _declared(
     fewest, most = msgspec.convert(scaled or (count, count), tuple[int, int])
     if min(fewest, most) < 0:
         raise InputError("its number of pods is negative")
-    return Declared(kind, pod, fewest, most)
+    pinnable = None
+    if kind in ("Deployment", "StatefulSet"):
+        replicas = max(most, 1)
+        healthy = {"kind": kind, "spec": holder | {"replicas": replicas}, "status": {"availableReplicas": replicas}}
+        pinnable = msgspec.convert(shell | healthy, Deployment | StatefulSet)
+    return Declared(kind, pod, fewest, most, pinnable)
 
 
 def _without_nulls(value: Any) -> Any:

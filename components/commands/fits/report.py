@@ -1,15 +1,17 @@
 """For each workload: which pools it wakes and at what price, or what is missing. `--json` prints these."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from ...common.text import counted
 from ...cost.totals import node_monthly
 from ...gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, region_of
 from ...gke.prices import HOURS_A_MONTH
-from ...kube.objects import Namespace, Pod, PodDisruptionBudget
-from ...pinning.pins import is_excluded
+from ...kube.objects import Metadata, Namespace, Pod, PodDisruptionBudget
+from ...pinning.pins import PinChoice, Reason, choose_pins, is_wanted
+from ...pinning.room import NoRoom
 from ...plan.cluster import Plan
 from ...simulation.admission import admitted, why_rejected
 from ...simulation.drain import LOWEST_PRIORITY, is_expendable
@@ -55,19 +57,41 @@ def fit(manifests: Manifests, plan: Plan, stack: str) -> Fits:
         for key in (DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL)
         if isinstance(each, Namespace) and key in each.metadata.labels
     }
-    workloads = [
-        Declared(each.kind, admitted(each.pod, defaults), each.fewest, each.most) for each in manifests.workloads
-    ]
+    workloads = [replace(each, pod=admitted(each.pod, defaults)) for each in manifests.workloads]
     cluster = IdleCluster(plan, manifests.others, [each.pod for each in workloads if each.pod.is_daemon])
     judge = _Judge(plan, cluster, Holds(workloads, cluster.snapshot.all(PodDisruptionBudget)))
     # One that must run beside another comes after it.
     in_turn = sorted(workloads, key=lambda each: bool(each.pod.spec.affinity.pod_affinity.required))
-    judged = {id(each): judge.fit(each) for each in in_turn}
-    fits = [judged[id(each)] for each in workloads]
+    pins = _pins(workloads, plan, cluster, defaults)
+    pinned = set(map(id, pins.on_the_pool))
+    skipped = {id(each.workload): each.text for each in pins.skipped if each.reason is not Reason.PLACED_ELSEWHERE}
+    judged = {
+        id(each): judge.fit(each, skipped.get(id(each.pinnable))) for each in in_turn if id(each.pinnable) not in pinned
+    }
+    no_room = cluster.lack_of_room(pins.on_the_pool, plan.system_selector) if pinned else None
+    fits = [judged.get(id(each)) or _pinned(each, no_room) for each in workloads]
     together = judge.uses(Counter({pool: size for pool, size in cluster.sizes.items() if pool != cluster.system_pool}))
     return Fits(
         stack, sum(len(each.findings) for each in fits), fits, together, [*_not_checked(manifests, plan, cluster)]
     )
+
+
+def _pins(workloads: Sequence[Declared], plan: Plan, cluster: IdleCluster, classes: Mapping[str, str]) -> PinChoice:
+    """The pins that `up` would choose. `classes` has each namespace's default ComputeClass."""
+    settings = plan.settings.system_workloads
+    if not (settings.pin and cluster.system_nodes):
+        return PinChoice()
+    pinnable = (each.pinnable for each in workloads if each.pinnable and not why_rejected(each.pod))
+    wanted = [each for each in pinnable if is_wanted(settings, each.metadata.namespace, each.name)]
+    namespaces = [Namespace(Metadata(name, labels={DEFAULT_CLASS_LABEL: each})) for name, each in classes.items()]
+    return choose_pins(wanted, cluster.system_nodes, plan.system_selector, namespaces)
+
+
+def _pinned(workload: Declared, no_room: NoRoom | None) -> Fit:
+    count = max(workload.most, 1)
+    if no_room:
+        return Fit(workload.title, count, 0, [], [Finding(no_room.message, no_room.fix, "pending")], "cannot be pinned")
+    return Fit(workload.title, count, count, [], [], "is pinned to the system pool by the next `up`")
 
 
 class _Judge:
@@ -85,7 +109,7 @@ class _Judge:
             for pool, each in prices.items()
         ]
 
-    def fit(self, workload: Declared) -> Fit:
+    def fit(self, workload: Declared, why_not_pinned: str | None) -> Fit:
         pod, cluster, count = workload.pod, self._cluster, max(workload.most, 1)
         if pod.is_daemon:
             pools = dict.fromkeys(each.template.pool for each in cluster.options(pod) if _admits(each.misfits))
@@ -94,8 +118,6 @@ class _Judge:
             )
         if rejection := why_rejected(pod):
             return Fit(workload.title, count, 0, [], [Finding(rejection, "Remove that label.", "rejected")])
-        if self._is_pinned(workload):
-            return Fit(workload.title, count, count, [], [], "is pinned to the system pool by the next `up`")
         taken = cluster.run(pod, count)
         nodes = Counter(cluster.nodes[node] for node in taken)
         findings = [*self._holds.of(workload)] if nodes.keys() - {cluster.system_pool} else []
@@ -104,19 +126,12 @@ class _Judge:
         note = (
             None if workload.most == workload.fewest > 0 else "at its maximum" if workload.most else "once scaled to 1"
         )
+        if why_not_pinned:
+            note = ", ".join(filter(None, (note, f"is not pinned: {why_not_pinned}")))
         if taken.total() < count:
             finding, is_sure = self._why_not(pod, count - taken.total(), count)
             findings, note = ([finding, *findings], note) if is_sure else (findings, finding.message)
         return Fit(workload.title, count, taken.total(), self.uses(nodes), findings, note)
-
-    def _is_pinned(self, workload: Declared) -> bool:
-        settings, pod = self._plan.settings.system_workloads, workload.pod
-        is_covered = pod.metadata.namespace in settings.namespaces and workload.kind in ("Deployment", "StatefulSet")
-        if not (settings.pin and is_covered) or is_excluded(pod.metadata.namespace, pod.name, settings.exclude):
-            return False
-        return any(
-            each.template.pool == self._cluster.system_pool and not each.misfits for each in self._cluster.options(pod)
-        )
 
     def _asks_for_the_system_pool(self, pod: Pod) -> bool:
         system = self._cluster.pools[self._cluster.system_pool]

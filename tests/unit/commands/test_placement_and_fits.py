@@ -182,6 +182,56 @@ def test_what_is_no_finding(fits, manifests):
     assert fits(*manifests)["findings"] == 0
 
 
+def add_on(cpu="100m", replicas=1, **spec):
+    return workload("addon", "kube-system", pod={"containers": [container(cpu)]}, replicas=replicas, **spec)
+
+
+@pytest.mark.parametrize(
+    ("spec", "note"),
+    [
+        ({}, "is pinned to the system pool by the next `up`"),
+        ({"strategy": {"type": "Recreate"}}, "is not pinned: it is not updated by rolling (Recreate)"),
+        ({"paused": True}, "is not pinned: it is paused"),
+        (
+            {"kind": "StatefulSet", "volumeClaimTemplates": [{"metadata": {"name": "data"}}]},
+            "is not pinned: it is bound to a volume, which may not follow it",
+        ),
+    ],
+)
+def test_it_says_what_up_would_pin(fits, spec, note):
+    assert fits(add_on(**spec))["workloads"][0]["note"] == note
+
+
+@pytest.mark.parametrize("setting", ["{pin: false}", "{exclude: [add*]}", "{namespaces: [gmp-system]}"])
+def test_what_the_stack_leaves_out_is_not_pinned(fits, setting):
+    Path("Pulumi.dev.yaml").write_text(f"{STACK}  systemWorkloads: {setting}\n")
+    assert fits(add_on())["workloads"][0]["note"] is None
+
+
+def test_nothing_is_pinned_in_a_namespace_with_a_default_class(fits):
+    labels = {"cloud.google.com/default-compute-class": "inference"}
+    namespace = {"kind": "Namespace", "metadata": {"name": "kube-system", "labels": labels}}
+    assert "is pinned" not in str(fits(add_on(), namespace)["workloads"][0]["note"])
+
+
+@pytest.mark.parametrize("existing", ["", "  existing: {cluster: prod}\n"])
+@pytest.mark.parametrize(("cpu", "replicas", "words"), [("1", 8, "short"), ("1", 30, "short"), ("1", 2, "addon rolls")])
+def test_an_add_on_that_up_would_find_no_room_for_is_a_finding(fits, existing, cpu, replicas, words):
+    Path("Pulumi.dev.yaml").write_text(STACK + existing)
+    (entry,) = fits(add_on(cpu, replicas))["workloads"]
+    (finding,) = entry["findings"]
+    assert (entry["placed"], entry["note"], finding["kind"]) == (0, "cannot be pinned", "pending")
+    assert "The system pool is too small" in finding["message"]
+    assert words in finding["message"]
+    Path("Pulumi.dev.yaml").write_text(f"{STACK}{existing}  systemPool: {{maxNodes: 40}}\n")
+    assert fits(add_on(cpu, replicas))["findings"] == 0
+
+
+def test_an_add_on_is_pinned_to_a_pool_of_theirs(fits):
+    Path("Pulumi.dev.yaml").write_text(STACK + "  existing: {cluster: prod, systemPool: main}\n")
+    assert fits(add_on("1", 8))["workloads"][0]["note"].startswith("is pinned")
+
+
 def test_an_operators_pods_are_said_not_to_be_judged(fits):
     ray = {"kind": "RayCluster", "metadata": {"name": "r"}, "spec": {"head": app()["spec"]}}
     assert fits(ray)["notChecked"] == ["RayCluster default/r, whose operator makes its pods"]

@@ -1,4 +1,4 @@
-"""What is pinned and budgeted, decided from a cluster's objects."""
+"""Which workloads get a pin and a PDB, decided from a cluster's objects."""
 
 import json
 from datetime import timedelta
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from components.gke.system_workloads import SystemWorkload
 from components.kube.objects import Deployment, StatefulSet
 from components.pinning.pdbs import choose_pdbs
-from components.pinning.pins import PlannedPin, choose_pins, in_waves, is_excluded
+from components.pinning.pins import PlannedPin, Reason, choose_pins, in_waves, is_excluded
 from components.pinning.room import lack_of_room
 from components.pinning.settling import has_settled
 from sandbox.cluster import manifests
@@ -83,7 +83,23 @@ def test_is_skipped_with_the_reason_unless_its_pin_is_already_on(fields, reason)
     )
 
 
-def test_a_pin_to_an_earlier_pool_stays_unless_it_may_be_the_ailment():
+def test_the_first_rule_that_applies_gives_the_reason():
+    faults = {
+        Reason.PLACED_ELSEWHERE: {"pod": {"nodeName": "n"}},
+        Reason.VOLUME: {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]},
+        Reason.PAUSED: {"paused": True},
+        Reason.NOT_ROLLING: {"strategy": {"type": "Recreate"}},
+        Reason.UNHEALTHY: {"available": 0},
+    }
+    for reason in [*faults]:
+        faulty = workload("w", **{key: value for fields in faults.values() for key, value in fields.items()})
+        assert choose(faulty).skipped[0].reason is reason
+        first_if_tainted = reason if reason is Reason.PLACED_ELSEWHERE else Reason.TAINT
+        assert choose(faulty, taints=["a=b"]).skipped[0].reason is first_if_tainted
+        del faults[reason]
+
+
+def test_a_pin_to_an_earlier_pool_stays_unless_its_pool_may_be_the_cause():
     earlier = {POOL: "old"}
     choice = choose(workload("paused", pinned=earlier, paused=True), workload("sick", pinned=earlier, available=0))
     assert [pin.selector for pin in choice.pins] == [earlier, None]
@@ -118,13 +134,13 @@ TYPHA = {"containers": [manifests.container(ports=[{"containerPort": 5473, "host
 def test_all_must_fit_together_at_the_pools_maximum(workloads, nodes_needed, cause):
     residents = [pod("kube-system/agent", NODE, cpu="300m", owner="DaemonSet/agent"), pod("theirs", NODE, cpu="300m")]
     pool = snapshot(node(NODE, "main"), *residents)
-    assert cause in lack_of_room(workloads, pool, MAIN, nodes_needed - 1)
+    assert cause in lack_of_room(workloads, pool, MAIN, nodes_needed - 1).message
     assert lack_of_room(workloads, pool, MAIN, nodes_needed) is None
 
 
 def test_the_maximum_comes_from_the_autoscalers_status_or_is_what_is_there():
     too_much = [workload(name, pod=asking("900m")) for name in "abc"]
-    assert "maximum of 1 node" in lack_of_room(too_much, snapshot(node(NODE, "main")), MAIN, None)
+    assert "maximum of 1 node" in lack_of_room(too_much, snapshot(node(NODE, "main")), MAIN, None).message
     status = autoscaler_status(group("gke-c-main-1a2b3c4d", 1, 1, 2))
     assert lack_of_room(too_much, snapshot(node(NODE, "main"), status), MAIN, None) is None
 
@@ -140,7 +156,7 @@ def test_exclude_takes_names_and_namespaced_names():
     assert not is_excluded("kube-system", "kube-dns", ["gmp-system/*", "dns"])
 
 
-def budgets(workloads, *objects):
+def pdbs(workloads, *objects):
     return choose_pdbs(workloads, lambda _: True, snapshot(node("n"), *objects), lambda each: each.name == "ours")
 
 
@@ -148,30 +164,35 @@ def metrics_server(version):
     return workload(f"metrics-server-{version}", labels={"k8s-app": "metrics-server", "version": version})
 
 
-def test_a_rename_keeps_one_budget_unless_both_versions_are_there():
-    assert budgets([metrics_server("v0.7.1")]) == budgets([metrics_server("v1.36.0")])
-    both = budgets([metrics_server("v0.7.1"), metrics_server("v1.36.0")]).budgets
+def test_a_rename_keeps_one_pdb_unless_both_versions_are_there():
+    assert pdbs([metrics_server("v0.7.1")]) == pdbs([metrics_server("v1.36.0")])
+    both = pdbs([metrics_server("v0.7.1"), metrics_server("v1.36.0")]).pdbs
     assert [each.selector.match_labels["version"] for each in both] == ["v0.7.1", "v1.36.0"]
-    (only_version,) = budgets([workload("w", labels={"version": "1"})]).budgets
+    (only_version,) = pdbs([workload("w", labels={"version": "1"})]).pdbs
     assert only_version.selector.match_labels == {"version": "1"}
 
 
-def test_others_budgets_count_and_ours_do_not():
+def test_others_pdbs_count_and_ours_do_not():
     app = [workload("w")]
-    assert budgets(app, budget("kube-system/ours", {"app": "w"})).budgets
-    assert not budgets(app, budget("kube-system/everything", {})).budgets
-    twice = budgets(app, budget("kube-system/a", {"app": "w"}), budget("kube-system/b", {"app": "w"}))
+    assert pdbs(app, budget("kube-system/ours", {"app": "w"})).pdbs
+    assert not pdbs(app, budget("kube-system/everything", {})).pdbs
+    twice = pdbs(app, budget("kube-system/a", {"app": "w"}), budget("kube-system/b", {"app": "w"}))
     assert "under the PDBs a and b" in twice.warnings[0]
     running = pod("kube-system/w-1-a", "n", owner="ReplicaSet/w-1", labels={"app": "w", "pod-template-hash": "1"})
-    assert not budgets(app, running, budget("kube-system/by-hash", {"pod-template-hash": "1"})).budgets
+    assert not pdbs(app, running, budget("kube-system/by-hash", {"pod-template-hash": "1"})).pdbs
 
 
-def test_pods_that_a_budget_cannot_count_are_left_out_of_it():
+def test_a_pod_of_a_workload_with_a_longer_name_is_not_this_ones():
+    other = pod("kube-system/w-db-0", "n", owner="StatefulSet/w-db", labels={"app": "w", "role": "db"})
+    assert pdbs([workload("w")], other, budget("kube-system/db", {"role": "db"})).pdbs
+
+
+def test_pods_that_a_pdb_cannot_count_are_left_out_of_it():
     agent = {"app": "w", "role": "agent"}
-    (planned,) = budgets([workload("w")], pod("kube-system/agent", "n", owner="DaemonSet/a", labels=agent)).budgets
+    (planned,) = pdbs([workload("w")], pod("kube-system/agent", "n", owner="DaemonSet/a", labels=agent)).pdbs
     assert not planned.selector.matches(agent)
-    same = budgets([workload("w")], pod("kube-system/job", "n", owner="Job/a", labels={"app": "w"}))
-    assert not same.budgets
+    same = pdbs([workload("w")], pod("kube-system/job", "n", owner="Job/a", labels={"app": "w"}))
+    assert not same.pdbs
     assert "other pods have the same labels" in same.warnings[0]
 
 
@@ -181,9 +202,9 @@ LABELS = st.dictionaries(st.sampled_from(["app", "role", "version"]), st.sampled
 @seed(1)
 @settings(max_examples=100, deadline=None, database=None)
 @given(st.lists(LABELS, min_size=1, max_size=5), st.none() | LABELS)
-def test_every_pod_ends_under_exactly_one_budget(label_sets, theirs):
+def test_every_pod_ends_under_exactly_one_pdb(label_sets, theirs):
     workloads = [workload(f"w-v{index}", labels=labels) for index, labels in enumerate(label_sets)]
-    planned = budgets(workloads, *([budget("kube-system/theirs", theirs)] if theirs else [])).budgets
+    planned = pdbs(workloads, *([budget("kube-system/theirs", theirs)] if theirs else [])).pdbs
     assert len({each.name for each in planned}) == len(planned)
     for labels in label_sets:
         assert (

@@ -9,7 +9,7 @@ import pytest
 from sandbox.cluster.manifests import workload
 from tests.unit import cluster_builders as k8s
 
-AWKWARD = "a'$(touch ran)`touch ran`\nBUDGETS\ntouch ran"
+AWKWARD = "a'$(touch ran)`touch ran`\nPDBS\ntouch ran"
 
 
 def deployment(name, **metadata):

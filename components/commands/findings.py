@@ -64,12 +64,12 @@ def misfit_fix(misfit: Misfit) -> str:
             return f"give a pool the label {subject}, or correct its nodeSelector"
         case Rule.NODE_AFFINITY:
             return "provide a pool that meets its node affinity, or widen it"
-        case Rule.MISSING_CLAIM:
-            return f"create the claim {subject}"
-        case Rule.UNBOUND_CLAIM:
-            return f"fix the claim {subject} or its StorageClass"
-        case Rule.LOCAL_CLAIM:
-            return f"provide a local volume for the claim {subject}, or use a StorageClass that makes disks"
+        case Rule.MISSING_PVC:
+            return f"create the PVC {subject}"
+        case Rule.UNBOUND_PVC:
+            return f"fix the PVC {subject} or its StorageClass"
+        case Rule.LOCAL_PVC:
+            return f"provide a local volume for the PVC {subject}, or use a StorageClass that makes disks"
         case Rule.VOLUME:
             return f"give the pool a node that has {subject}, or move the data"
         case Rule.HOST_PORT:
@@ -84,7 +84,7 @@ def misfit_fix(misfit: Misfit) -> str:
             return _RESOURCE_FIXES.get(subject, f"request less {subject}, or use a pool with more room")
         case Rule.DEVICE_CLAIM:
             return (
-                f"keep one node in the pool, or request {GPU_RESOURCE} in place of the claim "
+                f"keep one node in the pool, or request {GPU_RESOURCE} in place of the ResourceClaim "
                 f"(for GPUs, the pool label {GPU_DRA_LABEL}=true also tells the autoscaler)"
             )
         case Rule.QUEUE:

@@ -1,4 +1,4 @@
-"""Which pool a Pending pod would wake, or what keeps it from the nearest."""
+"""Says which pool would scale up for a Pending pod, or why the nearest would not."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -12,7 +12,7 @@ from ..kube.kubectl import kubectl
 from ..kube.objects import ComputeClass, DaemonSet, Node, Pod
 from ..kube.quantities import describe
 from ..kube.snapshot import Snapshot
-from ..simulation.classes import class_named_by, in_class_order
+from ..simulation.compute_classes import class_named_by, in_class_order
 from ..simulation.group_names import is_auto_name_of
 from ..simulation.idle_pods import PATIENCE, has_lasted
 from ..simulation.limits import Group, pool_of
@@ -144,7 +144,7 @@ class ScaleUpExplainer:
         )
 
     def _of_the_pool_it_names(self, pod: Pod, options: Sequence[Option]) -> PendingFinding | None:
-        """The answer for a pod that selects, by name, a pool that we have no node or template of."""
+        """The finding for a pod that selects, by name, a pool that we have no node or template of."""
         for key in POOL_LABELS:
             name = pod.spec.node_selector.get(key)
             if not name or any(each.template.node.metadata.labels.get(key) == name for each in options):

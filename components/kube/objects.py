@@ -190,8 +190,8 @@ class Pod(Object, frozen=True):
     def condition(self, name: str) -> Condition | None:
         return next((each for each in self.status.conditions if each.type == name), None)
 
-    def claim_names(self) -> list[str]:
-        """The PersistentVolumeClaims that it mounts, those of its ephemeral volumes included."""
+    def pvc_names(self) -> list[str]:
+        """The PVCs that the pod mounts, those of its ephemeral volumes included."""
         return [
             claim.claim_name if (claim := volume.persistent_volume_claim) else f"{self.name}-{volume.name}"
             for volume in self.spec.volumes

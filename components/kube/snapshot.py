@@ -69,7 +69,7 @@ class Snapshot:
     """Objects by kind. A kind that was not read is unknown, which is not the same as empty."""
 
     def __init__(self, objects: Iterable[Object] = (), read: Iterable[type[Object]] = ()) -> None:
-        """Files the objects. `read` names kinds that were looked for, even if none was found.
+        """Indexes the objects. `read` names kinds that were looked for, even if none was found.
 
         Of two objects with one kind and name, the later is kept.
         """
@@ -170,7 +170,7 @@ def read_snapshot(
 ) -> Snapshot:
     """Read a live cluster. A forbidden kind is left unread, unless it is nodes or pods.
 
-    Of ConfigMaps, only the autoscaler's status is fetched, and of Events only the autoscaler's and claims'.
+    Of ConfigMaps, only the autoscaler's status is fetched, and of Events only the autoscaler's and PVCs'.
     """
     objects: list[Object] = []
     read = []

@@ -1,19 +1,20 @@
-"""Whether the autoscaler would evict a pod: its rules, in its order."""
+"""The autoscaler's drainability rules, in its order: whether it would evict a pod."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum
 from itertools import groupby
 from operator import attrgetter
+from typing import Self
 
 from ..gke.system_workloads import SYSTEM_NAMESPACE
-from ..kube.objects import Pod, PodDisruptionBudget
+from ..gke.versions import parse_version
+from ..kube.objects import Node, Pod, PodDisruptionBudget
 from ..kube.selectors import SelectorIndex
 from ..kube.snapshot import KINDS, Snapshot
 from .scheduler import Unplaced
-from .versions import Behaviour
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SAFE_LOCAL_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
@@ -24,11 +25,34 @@ _TERMINATION_SLACK_SECONDS = 30
 _REPLICATING = {"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}
 
 
+@dataclass(frozen=True)
+class Behaviour:
+    """Where the autoscaler's rules differ between GKE versions. The defaults are those of the newest."""
+
+    system_pods_expire: bool = True
+    local_storage_blocks: bool = False
+    drained_node_is_a_domain: bool = True
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node]) -> Self:
+        """The rules at the newest node's version, since a dump does not show the control plane's."""
+        stated = {node.status.node_info.kubelet_version for node in nodes}
+        versions = [version for version in map(parse_version, stated) if version]
+        if not versions:
+            return cls()
+        version = max(versions)
+        return cls(
+            system_pods_expire=version >= (1, 32, 4, 1236000),
+            local_storage_blocks=version < (1, 22),
+            drained_node_is_a_domain=(1, 34, 5) <= version < (1, 35) or version >= (1, 35, 2),
+        )
+
+
 class Reason(StrEnum):
     """Why the autoscaler keeps a node, as GKE's log ids. It has none for utilisation."""
 
     SYSTEM_POD = "no.scale.down.node.pod.kube.system.unmovable"
-    BUDGET = "no.scale.down.node.pod.not.enough.pdb"
+    PDB = "no.scale.down.node.pod.not.enough.pdb"
     NO_CONTROLLER = "no.scale.down.node.pod.not.backed.by.controller"
     CONTROLLER_GONE = "no.scale.down.node.pod.controller.not.found"
     NOT_SAFE = "no.scale.down.node.pod.not.safe.to.evict.annotation"
@@ -43,7 +67,7 @@ class Reason(StrEnum):
 class Blocker:
     reason: Reason
     pod: Pod | None = None
-    budget: PodDisruptionBudget | None = None
+    pdb: PodDisruptionBudget | None = None
     expires: datetime | None = None
     no_room: Unplaced | None = None
     """Why the pod fits on no other node. For a pod that blocks anyway, the next thing in its way."""
@@ -77,14 +101,14 @@ def is_orphaned(pod: Pod, snapshot: Snapshot) -> bool:
     return snapshot.has_read(kind) and snapshot.find(kind, owner.name, pod.metadata.namespace) is None
 
 
-class Budgets:
+class Pdbs:
     """PDBs, found by the pods that they select."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._by_namespace: dict[str, SelectorIndex[PodDisruptionBudget]] = defaultdict(SelectorIndex)
-        for budget in snapshot.all(PodDisruptionBudget):
-            if budget.spec.selector is not None:
-                self._by_namespace[budget.metadata.namespace].add(budget.spec.selector.requirements(), budget)
+        for pdb in snapshot.all(PodDisruptionBudget):
+            if pdb.spec.selector is not None:
+                self._by_namespace[pdb.metadata.namespace].add(pdb.spec.selector.requirements(), pdb)
         self._pods = snapshot.pods  # Kept alive, or a new pod could get the id of a freed one.
         self._by_pod: dict[int, Sequence[PodDisruptionBudget]] = {}
         # Kubernetes lists a workload's pods together, so one look-up does for them all.
@@ -101,7 +125,7 @@ class Budgets:
 
     def _look_up(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         index = self._by_namespace.get(pod.metadata.namespace)
-        return [budget for budget in index.candidates(pod.metadata.labels) if budget.selects(pod)] if index else ()
+        return [pdb for pdb in index.candidates(pod.metadata.labels) if pdb.selects(pod)] if index else ()
 
     def refusing(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         """The PDBs for which the eviction API refuses the pod, whatever the autoscaler makes of it."""
@@ -120,8 +144,8 @@ class Budgets:
 
 
 class DrainRules:
-    def __init__(self, snapshot: Snapshot, now: datetime, behaviour: Behaviour, budgets: Budgets) -> None:
-        self._snapshot, self._now, self._behaviour, self._budgets = snapshot, now, behaviour, budgets
+    def __init__(self, snapshot: Snapshot, now: datetime, behaviour: Behaviour, pdbs: Pdbs) -> None:
+        self._snapshot, self._now, self._behaviour, self._pdbs = snapshot, now, behaviour, pdbs
         # Kubernetes lists a workload's pods together, and what lets the first of them go lets them all.
         self._outcomes: dict[int, Outcome] = {}
         for _, (first, *rest) in groupby(snapshot.pods, self._grounds):
@@ -143,7 +167,7 @@ class DrainRules:
             metadata.owner_references,
             metadata.annotations,
             metadata.namespace,
-            self._budgets.selecting(pod),
+            self._pdbs.selecting(pod),
             is_aged and metadata.creation_timestamp,
         )
 
@@ -164,16 +188,16 @@ class DrainRules:
         owner = pod.controller
         if owner is None or owner.kind not in _REPLICATING:
             return Blocker(Reason.NO_CONTROLLER, pod)
-        budgets = self._budgets.selecting(pod)
-        if metadata.namespace == SYSTEM_NAMESPACE and not budgets:
+        pdbs = self._pdbs.selecting(pod)
+        if metadata.namespace == SYSTEM_NAMESPACE and not pdbs:
             return self._judge_system_pod(pod)
         if safe_to_evict == "false":
             return Blocker(Reason.NOT_SAFE, pod)
         if self._behaviour.local_storage_blocks and local_volumes(pod):
             return Blocker(Reason.LOCAL_STORAGE, pod)
-        for budget in budgets:
-            if budget.status.disruptions_allowed < 1:
-                return Blocker(Reason.BUDGET, pod, budget)
+        for pdb in pdbs:
+            if pdb.status.disruptions_allowed < 1:
+                return Blocker(Reason.PDB, pod, pdb)
         return Outcome.MOVES
 
     def _judge_system_pod(self, pod: Pod) -> Outcome | Blocker:

@@ -1,4 +1,4 @@
-"""Adds nodes to pools, within their maximums, until pods have a place."""
+"""Simulates scale-up: adds nodes to pools, within their maximums, until the pods fit."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,16 +29,16 @@ class Growth:
         self._rooms: dict[int, Amounts] = {}
 
     def place(self, pods: Sequence[Pod], homes: Mapping[int, Iterable[Template]]) -> list[Pod]:
-        """Puts the pods on nodes, running ones first, and gives those that have no place.
+        """Puts the pods on nodes, running ones first, and returns those that do not fit.
 
         `homes` has, by a pod's id, the templates to try before the others.
         """
         left = self._on_running_nodes(pods)
         choices = {id(pod): self._admitting(pod) for pod in left}
         hopeless, unplaced = set(), []
-        # Choosy pods first, or one that could go anywhere might use up the only pool of another.
+        # Constrained pods first, or one that could go anywhere might use up the only pool of another.
         for pod in sorted(left, key=lambda pod: (len(choices[id(pod)]), self._smallness(pod))):
-            alike = pod.workload, *self._scheduler.requests(pod).items(), *pod.claim_names()
+            alike = pod.workload, *self._scheduler.requests(pod).items(), *pod.pvc_names()
             preferred = {id(template) for template in homes.get(id(pod), ())}
             order = sorted(choices[id(pod)], key=lambda at: id(self._templates[at]) not in preferred)
             if alike in hopeless or not (self._on_a_recent_node(pod, order) or self._on_a_new_node(pod, order)):

@@ -1,4 +1,4 @@
-"""Which pods do work, and which only seem to."""
+"""Finds pods that hold a node and do no work: placeholders, leftover sidecars, crash loops and finalizers."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ..kube.objects import ContainerStatus, Pod, PodDisruptionBudget
 
 A_DAY = timedelta(days=1)
 PATIENCE = timedelta(minutes=15)
-"""What anything that is merely under way is given: a new node, a driver, a sidecar's exit, a finalizer."""
+"""How long to wait before reporting something slow: a new node, a driver, a sidecar's exit, a finalizer."""
 
 _RESTARTS_IN_A_DAY = 250  # The kubelet's back-off stops growing at five minutes.
 _PLACEHOLDER = re.compile(r"placeholder|over-?provision|balloon|headroom|capacity-(res|buffer)|(^|[-/ ])pause\b")
@@ -20,7 +20,7 @@ _SIDECAR = re.compile(r"sidecar|proxy|envoy|istio|linkerd|vault-agent|fluent|ote
 
 
 class HoldReason(StrEnum):
-    """What keeps a node, or keeps it looking busy, that the autoscaler has no reason for."""
+    """Why a node stays, or looks busy, where the autoscaler reports no reason."""
 
     PLACEHOLDER = "placeholder"
     SIDECAR = "sidecar.after.work"
@@ -36,7 +36,7 @@ class Hold(NamedTuple):
     since: datetime | None = None
     names: Sequence[str] = ()
     """The containers, the kubelet's reasons or the finalizers at fault."""
-    budgets: Sequence[PodDisruptionBudget] = ()
+    pdbs: Sequence[PodDisruptionBudget] = ()
 
 
 def is_system(pod: Pod) -> bool:
@@ -45,7 +45,7 @@ def is_system(pod: Pod) -> bool:
 
 
 def keeps_warm(pod: Pod) -> bool:
-    """Whether it holds a node in a pool's warm hours, which is neither work nor waste."""
+    """Whether the pod holds a node in a pool's warm hours, which is neither work nor waste."""
     return pod.metadata.namespace == WARM_NAMESPACE and WARM_LABEL in pod.metadata.labels
 
 
@@ -58,7 +58,7 @@ def has_lasted(since: datetime | None, span: timedelta, now: datetime) -> bool:
 
 
 def is_work(pod: Pod, now: datetime) -> bool:
-    """Whether it is the user's, and runs or is about to. Its controller does not matter."""
+    """Whether the pod is the user's, and runs or is about to. Its controller does not matter."""
     return not is_system(pod) and not keeps_warm(pod) and why_idle(pod, now) is None
 
 
@@ -75,7 +75,7 @@ def why_idle(pod: Pod, now: datetime) -> Hold | None:
 
 
 def is_placeholder(pod: Pod) -> bool:
-    """Whether it only keeps room free. A low priority alone does not tell, since batch work has one too."""
+    """Whether the pod only reserves room. A low priority alone does not tell, since batch work has one too."""
     spec = pod.spec
     if spec.priority >= 0:
         return False
@@ -99,7 +99,7 @@ def _outlived_by_sidecars(pod: Pod, now: datetime) -> Hold | None:
     since = max(filter(None, ended.values()), default=None) or started(pod)
     if all(is_sidecar(pod, name) for name in running):
         is_over = has_lasted(since, PATIENCE, now)
-    else:  # What is left may be a second worker, so go by custom, which puts the main container first.
+    else:  # What is left may be a second worker, so assume that the main container comes first.
         is_over = any(each.name in ended for each in pod.spec.containers[:1]) and has_lasted(since, A_DAY, now)
     return Hold(HoldReason.SIDECAR, pod, since, running) if is_over else None
 

@@ -1,4 +1,4 @@
-"""How far each pool may shrink and grow, from the autoscaler's status or from a pool's description."""
+"""Reads each pool's minimum and maximum from the autoscaler's status or from the pool's description."""
 
 import re
 from collections import Counter, defaultdict

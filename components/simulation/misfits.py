@@ -1,4 +1,4 @@
-"""Why a pod does not fit a node."""
+"""The reasons why a pod does not fit a node."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -14,9 +14,9 @@ class Rule(Enum):
     TAINT = "it does not tolerate the taint {}"
     NODE_SELECTOR = "its nodeSelector needs {}"
     NODE_AFFINITY = "its node affinity needs {}"
-    MISSING_CLAIM = "its claim {} does not exist"
-    UNBOUND_CLAIM = "its claim {} is unbound"
-    LOCAL_CLAIM = "its claim {} needs a local volume"
+    MISSING_PVC = "its PVC {} does not exist"
+    UNBOUND_PVC = "its PVC {} is unbound"
+    LOCAL_PVC = "its PVC {} needs a local volume"
     VOLUME = "its volume needs {}"
     HOST_PORT = "host port {} is taken"
     POD_AFFINITY = "its pod affinity needs {}"

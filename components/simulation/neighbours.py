@@ -142,7 +142,7 @@ class Neighbours:
     def obstacles(self, rules: PodRules, present: NodeSet, draining: NodeSet) -> list[Obstacle]:
         """What keeps a pod off which nodes. Draining nodes are present, but tainted and empty."""
         found = [(misfit, tally.above(0)) for misfit, tally in rules.avoids]
-        # The first pod of a group that is drawn to itself may start anywhere.
+        # The first pod of a group with affinity to itself may start anywhere.
         is_first = rules.may_start_group and not any(tally.levels for _, tally, _ in rules.joins)
         for misfit, tally, key in rules.joins:
             found.append((misfit, ~(self._index.having(key) if is_first else tally.above(0))))

@@ -1,4 +1,4 @@
-"""What the key of a label, a taint or a resource says about who puts it on a node, and when."""
+"""Tells from the key of a label, a taint or a resource who puts it on a node, and when."""
 
 import re
 
@@ -14,7 +14,7 @@ STARTUP_TAINT_PREFIXES = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
 )
 IGNORED_TAINT_PREFIXES = (*STARTUP_TAINT_PREFIXES, "status-taint.cluster-autoscaler.kubernetes.io/")
-"""The autoscaler leaves these off the node that it imagines."""
+"""The autoscaler leaves these off its node templates."""
 
 DRA_DRIVER_LABELS = (GPU_DRA_LABEL, TPU_DRA_LABEL, "cloud.google.com/gke-networking-dra-driver")
 """With one of these on a pool, GKE's autoscaler predicts the devices of a new node."""

@@ -9,10 +9,9 @@ from ..gke.labels import ACCELERATOR_LABEL, GPU_RESOURCE, TPU_RESOURCE
 from ..kube.objects import Node, Pod
 from ..kube.quantities import CPU, MEMORY
 from ..kube.snapshot import Snapshot
-from .drain import Blocker, Budgets, DrainRules, Outcome, Reason, is_expendable, is_long_terminating
+from .drain import Behaviour, Blocker, DrainRules, Outcome, Pdbs, Reason, is_expendable, is_long_terminating
 from .limits import Group, pool_of
 from .scheduler import Scheduler
-from .versions import Behaviour
 
 SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 DEFAULT_THRESHOLD = 0.5
@@ -20,7 +19,7 @@ DEFAULT_THRESHOLD = 0.5
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the autoscaler makes of one node, judged alone: two removable nodes may count on the same room."""
+    """The autoscaler's verdict on one node, judged alone: two removable nodes may count on the same room."""
 
     node: Node
     pool: str
@@ -34,7 +33,7 @@ class Verdict:
 
     @cached_property
     def ordinary_pods(self) -> list[Pod]:
-        """Every pod that is not simply part of the node, as DaemonSet and static pods are."""
+        """The node's pods, without DaemonSet and static pods."""
         blocking = (each.pod for each in self.blockers if each.reason is not Reason.NO_PLACE)
         return [*self.to_move, *(pod for pod in blocking if pod and not pod.is_daemon)]
 
@@ -62,15 +61,15 @@ def judge_nodes(
     *,
     threshold: float = DEFAULT_THRESHOLD,
     scheduler: Scheduler | None = None,
-    budgets: Budgets | None = None,
+    pdbs: Pdbs | None = None,
 ) -> list[Verdict]:
     """A verdict for each node. One that is in none of `groups` is taken to be above its minimum.
 
-    Pass `scheduler` to reuse an `autoscalers_view` of the snapshot, and likewise `budgets`.
+    Pass `scheduler` to reuse an `autoscalers_view` of the snapshot, and likewise `pdbs`.
     """
     scheduler = scheduler or autoscalers_view(snapshot)
     behaviour = Behaviour.of(snapshot.nodes)
-    rules = DrainRules(snapshot, now, behaviour, budgets or Budgets(snapshot))
+    rules = DrainRules(snapshot, now, behaviour, pdbs or Pdbs(snapshot))
     group_of = {name: group for group in groups for name in group.nodes}
     verdicts = []
     for node in snapshot.nodes:
@@ -120,7 +119,7 @@ def _drain(
             blockers.append(outcome)
 
     draining = behaviour.drained_node_is_a_domain
-    # The autoscaler stops at a blocking pod. Go on, so that mending it brings no surprise.
+    # The autoscaler stops at a blocking pod. Go on, so that fixing it brings no surprise.
     held = [blocker.pod for blocker in blockers if blocker.pod and not blocker.pod.is_daemon]
     unplaced = scheduler.place_in_turn([*to_move, *held], without=node.name, draining=draining)
     if not unplaced:

@@ -24,7 +24,7 @@ _SURELY_ABSENT = {*MODELLED_LABELS, HOSTNAME_LABEL} - {
 
 
 class DescribedTemplate(Template):
-    """One made from a pool's description, for want of a running node. It has only the labels that we model."""
+    """A template from a pool's description, where no node runs. It has only the labels that we model."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _option(pod: Pod, template: Template, refused: Sequence[Misfit], room: Amoun
         if is_described and not any(labels.get(key) == "true" for key in DRA_DRIVER_LABELS):
             misfits.append(Misfit(Rule.DEVICE_CLAIM, claims))
         else:
-            doubts.append(f"its device claim ({claims})")
+            doubts.append(f"its ResourceClaim ({claims})")
     return Option(template, misfits, room, list(dict.fromkeys(doubts)))
 
 

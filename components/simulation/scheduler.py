@@ -43,7 +43,7 @@ class Packing:
 
 @dataclass
 class _Trial:
-    """A what-if, laid over the scheduler's state."""
+    """A trial placement, kept apart from the scheduler's state."""
 
     present: NodeSet
     draining: NodeSet = 0
@@ -136,8 +136,8 @@ class Scheduler:
         trial = _Trial(self._present)
         return self._misfits(pod, self._index.positions[node], self._obstacles(pod, trial), trial)
 
-    def claim_misfits(self, pod: Pod) -> list[Misfit]:
-        """What the pod's volume claims ask of any node."""
+    def pvc_misfits(self, pod: Pod) -> list[Misfit]:
+        """What the pod's PVCs require of any node."""
         return [misfit for misfit, _ in self._volumes.obstacles(pod)]
 
     def place(
@@ -162,7 +162,7 @@ class Scheduler:
             packing = Packing(moves, [self._explain(pod, trial) for pod in failed], self._short(failed, trial))
         if packing.fits:
             return packing
-        # A choosy pod may have lost its only node to one that could have gone anywhere.
+        # A constrained pod may have lost its only node to one that could have gone anywhere.
         with self._trial(gone, draining) as trial:
             if not any(self._candidates(pod, self._class(pod), trial) for pod in failed):
                 return packing
@@ -268,7 +268,7 @@ class Scheduler:
         return self._room
 
     def _obstacles(self, pod: Pod, trial: _Trial) -> list[Obstacle]:
-        """What keeps the pod off which nodes, but for lack of resources."""
+        """What keeps the pod off which nodes, apart from lack of resources."""
         return [
             (_CORDON, self._index.cordoned),
             *self._index.admission(pod.spec).obstacles,

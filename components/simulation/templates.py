@@ -1,4 +1,4 @@
-"""The node that a pool would add, as the autoscaler imagines it."""
+"""Node templates: the node that the autoscaler expects a pool to add."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ..nodepool.node import node_of
 from .limits import Group, pool_of, zone_of
 from .node_keys import IGNORED_TAINT_PREFIXES
 
-# Taints that tell of one node's state, which a new node will not share.
+# Taints for one node's passing state, which a new node will not have.
 _PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
@@ -59,7 +59,7 @@ def template_node(pool: Pool, zone: str, name: str | None = None, addons: Addons
 
 
 def node_like(node: Node, zone: str) -> Node:
-    """A fresh sibling of a running node, in any zone."""
+    """A new node like a running one, in the given zone."""
     labels = {key: zone if key.endswith("/zone") else value for key, value in node.metadata.labels.items()}
     taints = tuple(taint for taint in node.spec.taints if _lasts(taint))
     return renamed(Node(Metadata(labels=labels), NodeSpec(taints), node.status), _new_name(pool_of(node), zone))

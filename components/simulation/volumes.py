@@ -1,4 +1,4 @@
-"""Where a pod's persistent volumes let it run."""
+"""The nodes that a pod's PVCs rule out."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -23,45 +23,45 @@ class Volumes:
         self._snapshot, self._index = snapshot, index
 
     def obstacles(self, pod: Pod) -> list[Obstacle]:
-        """The nodes that each of the pod's claims rules out. None, if claims were not read."""
+        """The nodes that each of the pod's pvcs rules out. None, if pvcs were not read."""
         found: list[Obstacle] = []
-        for name in pod.claim_names() if self._snapshot.has_read(PersistentVolumeClaim) else ():
-            claim = self._snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace)
+        for name in pod.pvc_names() if self._snapshot.has_read(PersistentVolumeClaim) else ():
+            pvc = self._snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace)
             is_mounted = any(
                 each.persistent_volume_claim and each.persistent_volume_claim.claim_name == name
                 for each in pod.spec.volumes
             )
-            if not is_mounted and (claim is None or pod.spec.node_name):
+            if not is_mounted and (pvc is None or pod.spec.node_name):
                 continue  # An ephemeral volume is made anew for each pod.
-            if claim is None:
-                found.append((Misfit(Rule.MISSING_CLAIM, name), EVERY_NODE))
-            elif not claim.spec.volume_name:
-                found += self._of_unbound(claim)
-            elif disk := self._snapshot.find(PersistentVolume, claim.spec.volume_name):
+            if pvc is None:
+                found.append((Misfit(Rule.MISSING_PVC, name), EVERY_NODE))
+            elif not pvc.spec.volume_name:
+                found += self._of_unbound(pvc)
+            elif disk := self._snapshot.find(PersistentVolume, pvc.spec.volume_name):
                 found += [self._index.outside(selector, Rule.VOLUME) for selector in selectors_of(disk)]
         return found
 
-    def _of_unbound(self, claim: PersistentVolumeClaim) -> list[Obstacle]:
-        """What its class allows. A class that was not read is taken to make the disk where the pod lands."""
-        name = claim.spec.storage_class_name
+    def _of_unbound(self, pvc: PersistentVolumeClaim) -> list[Obstacle]:
+        """The nodes that its StorageClass rules out. One that was not read is taken to allow any node."""
+        name = pvc.spec.storage_class_name
         if name != "" and not self._snapshot.has_read(StorageClass):
             return []
         storage = self._snapshot.find(StorageClass, name or "")
         if storage is None or storage.volume_binding_mode != "WaitForFirstConsumer":
-            return [(Misfit(Rule.UNBOUND_CLAIM, claim.name), EVERY_NODE)]
+            return [(Misfit(Rule.UNBOUND_PVC, pvc.name), EVERY_NODE)]
         if storage.provisioner == _NO_PROVISIONER:
-            return [(Misfit(Rule.LOCAL_CLAIM, claim.name), ~self._nodes_with_a_volume_for(claim, storage))]
+            return [(Misfit(Rule.LOCAL_PVC, pvc.name), ~self._nodes_with_a_volume_for(pvc, storage))]
         terms = [
             [Requirement(label.key, "In", label.values) for label in topology.match_label_expressions]
             for topology in storage.allowed_topologies
         ]
         return [self._index.outside(NodeSelector.of(*terms), Rule.VOLUME)] if terms else []
 
-    def _nodes_with_a_volume_for(self, claim: PersistentVolumeClaim, storage: StorageClass) -> NodeSet:
+    def _nodes_with_a_volume_for(self, pvc: PersistentVolumeClaim, storage: StorageClass) -> NodeSet:
         nodes = 0
         for disk in self._by_class[storage.name]:
             holder, required = disk.spec.claim_ref, disk.spec.node_affinity.required
-            if holder is None or (holder.namespace, holder.name) == (claim.metadata.namespace, claim.name):
+            if holder is None or (holder.namespace, holder.name) == (pvc.metadata.namespace, pvc.name):
                 nodes |= self._index.selected_by(required) if required else EVERY_NODE
         return nodes
 

@@ -10,7 +10,7 @@ import yaml
 from components.gke.labels import GKE_POOL_LABEL
 from components.kube.objects import DaemonSet, Node
 from components.kube.snapshot import STATUS_CONFIG_MAP, Snapshot
-from components.simulation.classes import in_class_order
+from components.simulation.compute_classes import in_class_order
 from components.simulation.drain import is_expendable
 from components.simulation.scale_down import autoscalers_view, judge_nodes
 from components.simulation.scale_up import add_node_pods, is_waiting, options_for

@@ -1,4 +1,4 @@
-"""A name, a plain sentence and a fix for each thing that holds a node."""
+"""The message and the fix for each thing that blocks a node's scale-down."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -20,12 +20,12 @@ from .wording import age, clock, log_query, no_room, room_fix
 REASONS: tuple[Reason | HoldReason, ...] = (*HoldReason, *Reason)
 """In the order shown."""
 
-_PIN_FIX = "Pin it to the system pool and give it a PodDisruptionBudget: a gke-zero stack does both."
+_PIN_FIX = "Pin it to the system pool and give it a PDB: a gke-zero stack does both."
 _LEAVE_IT = "Leave it if it is still needed."
 
 
-class Scene(NamedTuple):
-    """The node that is being explained, and what is around it."""
+class NodeContext(NamedTuple):
+    """What the messages about one node need to know."""
 
     verdict: Verdict
     cluster: ClusterName
@@ -36,9 +36,9 @@ class Scene(NamedTuple):
 class _Case(NamedTuple):
     """A blocker or a hold, in one form."""
 
-    scene: Scene
+    context: NodeContext
     subject: Pod | None
-    budgets: Sequence[PodDisruptionBudget] = ()
+    pdbs: Sequence[PodDisruptionBudget] = ()
     time: datetime | None = None
     names: Sequence[str] = ()
     blocker: Blocker | None = None
@@ -50,7 +50,7 @@ class _Case(NamedTuple):
 
     @property
     def age(self) -> str:
-        return age(self.time, self.scene.now) if self.time else "over a day"
+        return age(self.time, self.context.now) if self.time else "over a day"
 
 
 class _Row(NamedTuple):
@@ -76,8 +76,8 @@ def _row(reason: Reason | HoldReason) -> _Row:
             return _Row("a deletion that does not finish", _slow_deletion)
         case Reason.SYSTEM_POD:
             return _Row("kube-system pods with no PDB", _system_pod)
-        case Reason.BUDGET:
-            return _Row("exhausted PDBs", _exhausted_budget)
+        case Reason.PDB:
+            return _Row("exhausted PDBs", _exhausted_pdb)
         case Reason.NO_CONTROLLER:
             return _Row("pods with no controller", _no_controller)
         case Reason.CONTROLLER_GONE:
@@ -102,15 +102,15 @@ def holder(reason: Reason | HoldReason) -> str:
     return _row(reason).holder
 
 
-def explain_hold(hold: Hold, scene: Scene) -> Finding:
-    return _row(hold.reason).explain(_Case(scene, hold.pod, hold.budgets, hold.since, hold.names))
+def explain_hold(hold: Hold, context: NodeContext) -> Finding:
+    return _row(hold.reason).explain(_Case(context, hold.pod, hold.pdbs, hold.since, hold.names))
 
 
-def explain_blocker(blocker: Blocker, scene: Scene, refusing: Sequence[PodDisruptionBudget]) -> Finding:
-    """The explanation, with all that would be in the way next. `refusing` are the PDBs against its eviction."""
-    budgets = [blocker.budget] if blocker.budget else []
-    found = _row(blocker.reason).explain(_Case(scene, blocker.pod, budgets, blocker.expires, (), blocker))
-    if others := [budget.name for budget in refusing if budget is not blocker.budget]:
+def explain_blocker(blocker: Blocker, context: NodeContext, refusing: Sequence[PodDisruptionBudget]) -> Finding:
+    """The blocker's finding, with what would block the pod next. `refusing` are the PDBs that refuse its eviction."""
+    pdbs = [blocker.pdb] if blocker.pdb else []
+    found = _row(blocker.reason).explain(_Case(context, blocker.pod, pdbs, blocker.expires, (), blocker))
+    if others := [pdb.name for pdb in refusing if pdb is not blocker.pdb]:
         found = found.also(
             f"Its eviction would still be refused, under the PDB {' and '.join(others)}.",
             "That is not enough while its PDB refuses the eviction.",
@@ -187,24 +187,24 @@ def _slow_deletion(case: _Case) -> Finding:
         "The autoscaler began to delete the node, and has not finished.",
         "See what its log says of the deletion.",
         detail=f"It began {case.age} ago.",
-        command=log_query("resultInfo", case.scene.cluster),
+        command=log_query("resultInfo", case.context.cluster),
     )
 
 
 def _eviction_refused(case: _Case) -> Finding:
-    if len(case.budgets) > 1:
+    if len(case.pdbs) > 1:
         return Finding(
             "The API refuses to evict a pod that is under more than one PDB.",
             "Keep one of the PDBs, or narrow their selectors.",
-            detail=f"It is under {' and '.join(budget.name for budget in case.budgets)}.",
+            detail=f"It is under {' and '.join(pdb.name for pdb in case.pdbs)}.",
         )
     cause = "The API refuses to evict it while its PDB allows no disruption, even if it is safe-to-evict."
-    return replace(_exhausted_budget(case), message=cause)
+    return replace(_exhausted_pdb(case), message=cause)
 
 
-def _exhausted_budget(case: _Case) -> Finding:
-    budget = case.budgets[0]
-    spec, status, owner = budget.spec, budget.status, budget.controller
+def _exhausted_pdb(case: _Case) -> Finding:
+    pdb = case.pdbs[0]
+    spec, status, owner = pdb.spec, pdb.status, pdb.controller
     rule = (
         f"maxUnavailable: {spec.max_unavailable}"
         if spec.min_available is None
@@ -212,37 +212,36 @@ def _exhausted_budget(case: _Case) -> Finding:
     )
     cause = "The autoscaler leaves a pod whose PDB has no disruption left."
     detail = (
-        f"The PDB {budget.name} allows no disruption "
-        f"({rule}, {status.current_healthy} of {status.expected_pods} healthy)."
+        f"The PDB {pdb.name} allows no disruption ({rule}, {status.current_healthy} of {status.expected_pods} healthy)."
     )
     if status.current_healthy < status.expected_pods and spec.max_unavailable not in (0, "0%"):
         return Finding(cause, "Fix the PDB's unhealthy pods, or loosen it.", detail=detail)
     if owner:
-        advice = "Move the pod, or loosen the PDB, through the PDB's owner, which would undo an edit."
-        return Finding(cause, advice, detail=f"{detail} Its owner is the {owner.kind} {owner.name}.")
+        fix = "Move the pod, or loosen the PDB, through the PDB's owner, which would undo an edit."
+        return Finding(cause, fix, detail=f"{detail} Its owner is the {owner.kind} {owner.name}.")
     # Only a count of pods works for a workload that Kubernetes cannot ask for its size.
     loose = {"minAvailable": None, "maxUnavailable": 1}
     if not is_pinnable(case.pod):
         loose = {"minAvailable": max(status.current_healthy - 1, 0), "maxUnavailable": None}
     patch = json.dumps({"spec": loose}, separators=(",", ":"))
-    command = kubectl(budget.metadata.namespace, "patch", "pdb", budget.name, "--type=merge", "-p", patch)
+    command = kubectl(pdb.metadata.namespace, "patch", "pdb", pdb.name, "--type=merge", "-p", patch)
     return Finding(cause, "If it can spare a pod for a moment, let one go at a time.", detail=detail, command=command)
 
 
 def _system_pod(case: _Case) -> Finding:
-    advice = _PIN_FIX if is_pinnable(case.pod) else "Give it a PodDisruptionBudget, or run it in another namespace."
+    fix = _PIN_FIX if is_pinnable(case.pod) else "Give it a PDB, or run it in another namespace."
     cause = "A kube-system pod with no PDB holds its node"
     if case.time is None:
-        return Finding(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", advice)
+        return Finding(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", fix)
     detail = f"This hour ends at {clock(case.time)}."
-    return Finding(f"{cause} until it is an hour old. Each move starts a new hour.", advice, detail=detail)
+    return Finding(f"{cause} until it is an hour old. Each move starts a new hour.", fix, detail=detail)
 
 
 def _no_controller(case: _Case) -> Finding:
     owner, allow = case.pod.controller, _allow_eviction(case.pod)
     if owner is None:
-        advice = f"{_LEAVE_IT} If its work can be lost, let the autoscaler evict it."
-        return Finding("No controller would recreate it.", advice, command=allow)
+        fix = f"{_LEAVE_IT} If its work can be lost, let the autoscaler evict it."
+        return Finding("No controller would recreate it.", fix, command=allow)
     return Finding(
         "Its controller is of a kind that the autoscaler does not know.",
         f"{_LEAVE_IT} If its controller would recreate it, allow eviction, best in its template.",
@@ -264,11 +263,11 @@ def _controller_gone(case: _Case) -> Finding:
 def _not_safe(case: _Case) -> Finding:
     if case.pod.metadata.annotations.get(SAFE_TO_EVICT) == "on-completion":
         cause = "It is annotated safe-to-evict: on-completion, so the block ends when it finishes."
-        advice = "Wait for it, or allow eviction now."
+        fix = "Wait for it, or allow eviction now."
     else:
         cause = 'It is annotated safe-to-evict: "false".'
-        advice = "If it can be interrupted, drop the annotation from its template, and allow this pod's eviction."
-    return Finding(cause, advice, command=_allow_eviction(case.pod))
+        fix = "If it can be interrupted, drop the annotation from its template, and allow this pod's eviction."
+    return Finding(cause, fix, command=_allow_eviction(case.pod))
 
 
 def _local_storage(case: _Case) -> Finding:
@@ -289,31 +288,31 @@ def _no_place(case: _Case) -> Finding:
             "Free a little room on the other nodes, or move the largest pods by hand first.",
             detail=detail,
         )
-    advice = "Make room for it in the system pool." if is_system(case.pod) else room_fix(unplaced)
-    return Finding("The autoscaler keeps a node until every pod has a place on another.", advice, detail=detail)
+    fix = "Make room for it in the system pool." if is_system(case.pod) else room_fix(unplaced)
+    return Finding("The autoscaler keeps a node until every pod has a place on another.", fix, detail=detail)
 
 
 def _disabled(case: _Case) -> Finding:
-    command = kubectl(None, "annotate", "node", case.scene.verdict.node.name, f"{SCALE_DOWN_DISABLED}-")
+    command = kubectl(None, "annotate", "node", case.context.verdict.node.name, f"{SCALE_DOWN_DISABLED}-")
     return Finding("The node is annotated scale-down-disabled.", "Remove the annotation.", command=command)
 
 
 def _utilization(case: _Case) -> Finding:
-    verdict = case.scene.verdict
-    cause = f"Requests are above the threshold of {case.scene.threshold:.0%}."
+    verdict = case.context.verdict
+    cause = f"Requests are above the threshold of {case.context.threshold:.0%}."
     share = f"{verdict.utilization:.0%} of its {verdict.resource}"
     if verdict.is_empty:
-        advice = "Keep needless DaemonSets off the pool, lower their requests, or use a larger machine."
-        return Finding(cause, advice, detail=f"DaemonSet and static pods alone request {share}.")
+        fix = "Keep needless DaemonSets off the pool, lower their requests, or use a larger machine."
+        return Finding(cause, fix, detail=f"DaemonSet and static pods alone request {share}.")
     if all(map(is_system, verdict.ordinary_pods)):
-        advice = "Pin the system pods to the system pool."
-        return Finding(cause, advice, detail=f"DaemonSet and system pods alone request {share}.")
-    advice = "None is needed while it does work. Lower requests that are not used."
-    return Finding(cause, advice, detail=f"Pods request {share}.")
+        fix = "Pin the system pods to the system pool."
+        return Finding(cause, fix, detail=f"DaemonSet and system pods alone request {share}.")
+    fix = "None is needed while it does work. Lower requests that are not used."
+    return Finding(cause, fix, detail=f"Pods request {share}.")
 
 
 def _min_size(case: _Case) -> Finding:
-    group = case.scene.verdict.group
+    group = case.context.verdict.group
     if group is None or not group.autoscales:
         return Finding("Autoscaling is switched off for its pool.", "Switch on autoscaling, with a minimum of 0.")
     where = f" in {group.zone}" if group.zone else ""

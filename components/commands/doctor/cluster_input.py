@@ -1,4 +1,4 @@
-"""Where `gke-zero doctor` gets its cluster and its time."""
+"""Checks doctor's options, and reads the cluster from dumps or from its API server."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,8 @@ from .cluster_name import ClusterName
 MAX_DUMP_BYTES = 2 * 2**30  # 5,000 nodes and their pods fit. The other inputs take reading.MAX_BYTES.
 
 
-def sort_words(sources: Sequence[str], remove: Sequence[str], more: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Sort the words into files and nodes. Both options take several words, but Typer gives each only its first."""
+def files_and_nodes(sources: Sequence[str], remove: Sequence[str], more: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Splits the arguments. --from and --remove take several words, but Typer gives each only its first."""
     if more and not (sources or remove):
         raise InputError(f"{plain(more[0])}: put --from before a file, or --remove before a node.")
     files = [word for word in more if not remove or (sources and (word == STDIN or _is_file(word)))]

@@ -56,7 +56,7 @@ def doctor(
       gke-zero doctor --from cluster.json      a dump
       gke-zero doctor --pools Pulumi.dev.yaml  with the pools that are at zero
       gke-zero doctor --remove NODE NODE       can I delete these nodes?
-      gke-zero doctor --script > pins.sh       the cure, with no Pulumi
+      gke-zero doctor --script > pins.sh       the pins and PDBs, with no Pulumi
 
     \b
     Write a dump with:
@@ -66,10 +66,10 @@ def doctor(
 
     from . import cluster_input, pools_input, text
     from .diagnosis import diagnose
-    from .removal import plan_removal
+    from .node_removal import plan_removal
     from .report import Diagnosis, Removal
 
-    files, nodes = cluster_input.sort_words(sources or [], remove or [], more or [])
+    files, nodes = cluster_input.files_and_nodes(sources or [], remove or [], more or [])
     if script and (nodes or as_json):
         raise InputError("--script prints a shell script. Leave out --remove and --json.")
     time = cluster_input.parse_time(now)

@@ -1,4 +1,4 @@
-"""Questions 1 and 2 for a whole cluster."""
+"""Diagnoses a cluster's stuck nodes, Pending pods and pools."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,18 +6,17 @@ from datetime import datetime
 
 from ...kube.objects import Pod
 from ...kube.snapshot import Snapshot
-from ...simulation.drain import Budgets
+from ...simulation.drain import Pdbs
 from ...simulation.scale_down import DEFAULT_THRESHOLD, Verdict, autoscalers_view, judge_nodes
 from .cluster_name import ClusterName
 from .described import DescribedPool
-from .gaps import unknown_pools, unread_events, unread_kinds
 from .inventory import Inventory
-from .nodes import NodeJudge, pool_entries
-from .pending import pending_entries
-from .pool_problems import pool_problems
+from .node_states import NodeJudge, pool_entries
+from .not_checked import unknown_pools, unread_events, unread_kinds
+from .pending_pods import pending_entries
+from .pool_findings import pool_problems, taint_advice
 from .report import Advice, Diagnosis, NodeState, OverlapEntry
 from .stack_file import pin_cure
-from .taints import taint_advice
 
 
 def diagnose(
@@ -27,14 +26,14 @@ def diagnose(
     threshold: float = DEFAULT_THRESHOLD,
     cluster: ClusterName | None = None,
 ) -> Diagnosis:
-    inventory, scheduler, budgets = Inventory(snapshot, pools, cluster), autoscalers_view(snapshot), Budgets(snapshot)
+    inventory, scheduler, pdbs = Inventory(snapshot, pools, cluster), autoscalers_view(snapshot), Pdbs(snapshot)
     groups = [group for own in inventory.groups.values() for group in own]
-    verdicts = judge_nodes(snapshot, now, groups, threshold=threshold, scheduler=scheduler, budgets=budgets)
-    nodes = list(map(NodeJudge(snapshot, inventory, budgets, now, threshold).entry, verdicts))
+    verdicts = judge_nodes(snapshot, now, groups, threshold=threshold, scheduler=scheduler, pdbs=pdbs)
+    nodes = list(map(NodeJudge(snapshot, inventory, pdbs, now, threshold).entry, verdicts))
     stuck = [verdict for verdict, node in zip(verdicts, nodes, strict=True) if node.state is NodeState.STUCK]
     pending = pending_entries(snapshot, inventory, scheduler, now)
     problems = list(pool_problems(inventory, now))
-    overlaps = _overlapping_budgets(verdicts, budgets) if budgets.overlap() else []
+    overlaps = _overlapping_pdbs(verdicts, pdbs) if pdbs.overlap() else []
     pins = pin_cure(stuck, snapshot, inventory, scheduler)
     return Diagnosis(
         now=now,
@@ -61,12 +60,12 @@ def _source(pools: Sequence[DescribedPool]) -> Advice | None:
     return Advice(message, []) if files else None
 
 
-def _overlapping_budgets(verdicts: Sequence[Verdict], budgets: Budgets) -> list[OverlapEntry]:
+def _overlapping_pdbs(verdicts: Sequence[Verdict], pdbs: Pdbs) -> list[OverlapEntry]:
     """Pods under several PDBs. The autoscaler picks their nodes, and then every eviction is refused."""
     pods: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for verdict in verdicts:
         for pod in verdict.ordinary_pods:
-            if len(selecting := budgets.selecting(pod)) > 1:
-                pods[tuple(sorted(budget.key for budget in selecting))].append(pod.key)
+            if len(selecting := pdbs.selecting(pod)) > 1:
+                pods[tuple(sorted(pdb.key for pdb in selecting))].append(pod.key)
     fix = "Delete all but one of the PDBs, or narrow their selectors."
     return [OverlapEntry(list(keys), sorted(pods[keys]), fix) for keys in sorted(pods)]

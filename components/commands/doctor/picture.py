@@ -1,4 +1,4 @@
-"""The picture that leads `gke-zero doctor` at a terminal: a row for each pool, and a cell for each node."""
+"""Draws the picture that leads the report at a terminal: a row for each pool, and a cell for each node."""
 
 from collections import Counter
 from collections.abc import Sequence

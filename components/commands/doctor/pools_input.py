@@ -1,4 +1,4 @@
-"""Where `gke-zero doctor` gets descriptions of pools: from `--pools`, or from a stack file in the current folder."""
+"""Reads the pools' descriptions from `--pools`, or from a stack file in the current folder."""
 
 from __future__ import annotations
 

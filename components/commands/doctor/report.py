@@ -1,4 +1,4 @@
-"""What a diagnosis holds. `--json` prints these as they are, in camelCase."""
+"""The types of doctor's reports, which are also the shape of `--json`."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -55,7 +55,7 @@ class NodeEntry(Entry, frozen=True):
     blockers: list[BlockerEntry]
     """The autoscaler's reasons."""
     holds: list[BlockerEntry]
-    """What the autoscaler has no reason for: pods that do no work, and evictions that the API refuses."""
+    """Causes that the autoscaler does not report: pods that do no work, and evictions that the API refuses."""
     work: list[WorkEntry]
     """The user's running pods, unless the node is busy."""
     notes: list[str]

@@ -23,7 +23,7 @@ _GKE_NAME = re.compile(r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?")
 _LOCATION = re.compile(r"[a-z]+-[a-z]+[0-9]{1,2}(-[a-z][a-z0-9]*)?")
 _YAML_WORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 _ANY_LINUX_NODE = {"kubernetes.io/os", "beta.kubernetes.io/os"}
-_CURED_BY_A_PIN = (Reason.SYSTEM_POD, Reason.BUDGET, Reason.NOT_SAFE, Reason.LOCAL_STORAGE)
+_CURED_BY_A_PIN = (Reason.SYSTEM_POD, Reason.PDB, Reason.NOT_SAFE, Reason.LOCAL_STORAGE)
 _CHECK = "check with `gcloud container clusters list`"
 
 

@@ -1,4 +1,4 @@
-"""`gke-zero doctor` for a person. Repeats are grouped and long lists cut, unless `show_all`."""
+"""Renders doctor's reports as text. Repeats are grouped and long lists cut, unless `show_all`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from ...kube.dump import DUMP_COMMAND
 from ...simulation.drain import Reason
 from ..findings import Finding, joined, sentence
 from .blockers import REASONS, holder
-from .removal import describe_short
+from .node_removal import describe_short
 from .report import (
     BlockerEntry,
     Diagnosis,

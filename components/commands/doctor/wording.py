@@ -1,4 +1,4 @@
-"""Phrases and commands that more than one question uses."""
+"""Phrases, times and Cloud Logging queries that doctor's messages share."""
 
 import json
 import shlex

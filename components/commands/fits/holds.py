@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from ...kube.objects import PdbStatus, PodDisruptionBudget
 from ...kube.snapshot import Snapshot
-from ...simulation.drain import SAFE_TO_EVICT, Blocker, Budgets, DrainRules, Reason
+from ...simulation.drain import SAFE_TO_EVICT, Behaviour, Blocker, DrainRules, Pdbs, Reason
 from ...simulation.idle_pods import is_placeholder, is_sidecar
-from ...simulation.versions import Behaviour
 from ..findings import Finding
 from .manifests import Declared
 
@@ -18,7 +17,7 @@ from .manifests import Declared
 class Holds:
     def __init__(self, workloads: Sequence[Declared], pdbs: Iterable[PodDisruptionBudget]) -> None:
         snapshot = Snapshot(_when_healthy(pdb, workloads) for pdb in pdbs)
-        self._pdbs = Budgets(snapshot)
+        self._pdbs = Pdbs(snapshot)
         self._rules = DrainRules(snapshot, datetime.now(UTC), Behaviour.of([]), self._pdbs)
 
     def of(self, workload: Declared) -> Iterator[Finding]:

@@ -31,7 +31,7 @@ from ...nodepool.model import Pool
 from ...nodepool.node import agents_on
 from ...pinning.room import NoRoom, lack_of_room
 from ...plan.cluster import Plan
-from ...simulation.classes import in_class_order
+from ...simulation.compute_classes import in_class_order
 from ...simulation.drain import is_expendable
 from ...simulation.limits import Group
 from ...simulation.scale_up import DescribedTemplate, Option, add_node_pods, options_for

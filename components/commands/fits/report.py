@@ -13,7 +13,7 @@ from ...kube.objects import Metadata, Namespace, Pod, PodDisruptionBudget
 from ...pinning.pins import PinChoice, Reason, choose_pins, is_wanted
 from ...pinning.room import NoRoom
 from ...plan.cluster import Plan
-from ...simulation.admission import admitted, why_rejected
+from ...simulation.compute_classes import admitted, why_rejected
 from ...simulation.drain import LOWEST_PRIORITY, is_expendable
 from ...simulation.misfits import Misfit, Rule
 from ..doctor.described import DescribedPool

@@ -15,8 +15,7 @@ from ...kube.kubectl import patch_command
 from ...kube.objects import Pod, Workload, WorkloadName
 from ...kube.podspec import Toleration
 from ...nodepool.placement import PLACEMENT_KEYS, Placement
-from ..admission import admitted, why_rejected
-from ..classes import class_named_by
+from ..compute_classes import admitted, class_named_by, why_rejected
 from ..growth import Growth
 from ..limits import zone_of
 from ..misfits import Misfit, Rule

@@ -9,7 +9,7 @@ from ...gke.labels import COMPUTE_CLASS_LABEL, WARM_NAMESPACE
 from ...gke.system_workloads import SYSTEM_NAMESPACES
 from ...kube.objects import DaemonSet, Deployment, Pod, StatefulSet, Workload, WorkloadName
 from ...kube.snapshot import Snapshot
-from ..admission import admitted
+from ..compute_classes import admitted
 
 Labels = Mapping[str, str]
 

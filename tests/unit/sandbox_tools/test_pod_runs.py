@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from components.simulation.drain import Behaviour, Budgets, DrainRules
+from components.simulation.drain import Behaviour, DrainRules, Pdbs
 from components.simulation.scheduler import Scheduler
 from tests.unit.cluster_builders import (
     NOW,
@@ -83,7 +83,7 @@ def test_what_a_drain_does_with_a_pod(local_storage_blocks):
     def outcomes(*keys):
         pods = [pod(key, "a", **TO_DRAIN[key]) for key in keys]
         found = snapshot(node("a"), budget("web", WEB, allowed=0), *owners, *pods)
-        rules = DrainRules(found, NOW, behaviour, Budgets(found))
+        rules = DrainRules(found, NOW, behaviour, Pdbs(found))
         return [rules.judge(each) for each in found.pods]
 
     alone = {key: outcomes(key)[0] for key in TO_DRAIN}

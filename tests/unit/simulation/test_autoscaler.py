@@ -74,10 +74,10 @@ DRAIN = {
     "not safe to evict": ([pod("p", "a", annotations={SAFE: "false"})], Reason.NOT_SAFE),
     "the annotation is case-sensitive": ([pod("p", "a", annotations={SAFE: "False"})], None),
     "on completion": ([pod("p", "a", annotations={SAFE: "on-completion"})], Reason.NOT_SAFE),
-    "an exhausted PDB": ([pod("p", "a", labels=WEB), EXHAUSTED], Reason.BUDGET),
+    "an exhausted PDB": ([pod("p", "a", labels=WEB), EXHAUSTED], Reason.PDB),
     "safe to evict beats it": ([pod("p", "a", labels=WEB, annotations={SAFE: "true"}), EXHAUSTED], None),
     "another namespace's PDB": ([pod("shop/p", "a", labels=WEB), EXHAUSTED], None),
-    "an empty selector takes all": ([pod("p", "a"), budget("all", {}, allowed=0)], Reason.BUDGET),
+    "an empty selector takes all": ([pod("p", "a"), budget("all", {}, allowed=0)], Reason.PDB),
     "no selector takes none": ([pod("p", "a"), budget("none", {}, allowed=0, selector=None)], None),
     "one disruption lets two pass": (
         [pod("p", "a", labels=WEB), pod("q", "a", labels=WEB), budget("b", WEB)],

@@ -74,7 +74,7 @@ RIGHT = {
     "support-bundle": Right(["default/debug", "states no kind"], ("cut off",), status=0, nodes=IN_USE),
     "tpu-wake": waking("v5e"),
     "two-zone-disks": not_waking("d1 in us-central1-a, d2 in us-central1-b", never=("Give the pool a node",)),
-    "unbound-claim": not_waking("claim journal is unbound", "Fix the claim or its StorageClass"),
+    "unbound-claim": not_waking("PVC journal is unbound", "Fix the PVC or its StorageClass"),
 }
 
 

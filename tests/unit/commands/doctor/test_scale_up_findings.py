@@ -175,17 +175,17 @@ CAUSES = {
     "an unbound claim, by the scheduler's word alone": (
         [refused(20, "pod has unbound immediate PersistentVolumeClaims", volumes=mounts("d"))],
         {},
-        "claim d is unbound",
+        "PVC d is unbound",
         "Fix",
     ),
     "an ephemeral volume's claim": (
         [refused(volumes=[{"name": "v", "ephemeral": {}}]), claim("p-v"), storage_class("other")],
         {},
-        "claim p-v is unbound",
+        "PVC p-v is unbound",
         "Fix",
     ),
-    "a claim that does not exist": ([MOUNTING, claim("other")], {}, "claim d does not exist", "Create the claim"),
-    "a claim for a local volume": (
+    "a PVC that does not exist": ([MOUNTING, claim("other")], {}, "PVC d does not exist", "Create the PVC"),
+    "a PVC for a local volume": (
         [MOUNTING, claim(), storage_class(provisioner="kubernetes.io/no-provisioner")],
         {},
         "needs a local volume",
@@ -198,7 +198,7 @@ CAUSES = {
         "Keep a node",
     ),
     "a local volume on a full node": (local_disk(MAIN), {}, "100m CPU short", f"run on {MAIN}"),
-    "a local volume on a lost node": (local_disk("gone"), {}, "not in the cluster", "Delete the claim"),
+    "a local volume on a lost node": (local_disk("gone"), {}, "not in the cluster", "Delete the PVC"),
     "a class for another zone": (
         [MOUNTING, claim(), storage_class(allowedTopologies=ELSEWHERE)],
         {},

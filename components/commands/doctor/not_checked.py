@@ -1,4 +1,4 @@
-"""What the input left out, and so what the answer cannot vouch for."""
+"""The "Not checked" section: the kinds and pools that the input lacks."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def unread_kinds(snapshot: Snapshot) -> list[Gap]:
         gaps.append(Gap("Pod", f"{snapshot.partial} Without -A, a dump hides pods, and their nodes look emptier."))
     gaps += [Gap("List", f"{name} was skipped, as its list states no kind.") for name in snapshot.skipped]
     if any(pod.spec.resource_claims for pod in snapshot.pods):
-        gaps.append(Gap("ResourceClaim", "Device claims are not checked, so pods with one may fit fewer nodes."))
+        gaps.append(Gap("ResourceClaim", "ResourceClaims are not checked, so pods with one may fit fewer nodes."))
     known = {"", *(node.name for node in snapshot.nodes)}
     if absent := {
         pod.spec.node_name for pod in snapshot.pods if pod.spec.node_name not in known and not pod.is_finished
@@ -60,7 +60,7 @@ def _effects(snapshot: Snapshot) -> Iterator[tuple[type, str]]:
     if not has_read(PodDisruptionBudget):
         yield PodDisruptionBudget, "PDBs are not checked, and pods are taken to have none"
     storage = [kind for kind in (PersistentVolumeClaim, PersistentVolume) if not has_read(kind)]
-    if storage and any(pod.claim_names() for pod in pods if pod.spec.volumes):
+    if storage and any(pod.pvc_names() for pod in pods if pod.spec.volumes):
         yield from ((kind, "disks' zones are not checked") for kind in storage)
     if not has_read(Namespace) and any(map(_selects_namespaces, pods)):
         yield Namespace, "namespace selectors match on names alone"
@@ -73,7 +73,7 @@ def _selects_namespaces(pod: Pod) -> bool:
 
 
 def unread_events(snapshot: Snapshot, has_pending: bool) -> list[Gap]:
-    message = "No Events were read, so the autoscaler's word on Pending pods is missing."
+    message = "No Events were read, so the autoscaler's reasons for Pending pods are missing."
     return [Gap("Event", message)] if has_pending and not snapshot.has_read(Event) else []
 
 

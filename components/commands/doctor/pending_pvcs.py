@@ -1,4 +1,4 @@
-"""What a Pending pod's volume claims do that no new node can fix."""
+"""Findings for a Pending pod whose PVCs rule out every new node."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,75 +18,75 @@ from ..findings import joined, sentence
 from ..scale_up_findings import FAILING_PREDICATE, PendingFinding
 from .wording import quoted
 
-# The scheduler's words, which tell what the claim's StorageClass would, where that was not read.
+# From the scheduler's messages. They stand in for a StorageClass that was not read.
 _SAYS_UNBOUND = "unbound immediate PersistentVolumeClaims"
 _SAYS_NO_VOLUME = "didn't find available persistent volumes to bind"
 
 
-def claim_answer(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: datetime) -> PendingFinding | None:
-    """The answer for a pod that fits no running node, if a claim of its own also rules out every new one."""
-    names = pod.claim_names()
+def pvc_finding(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: datetime) -> PendingFinding | None:
+    """The finding for a pod that fits no running node, if a PVC of its own also rules out every new one."""
+    names = pod.pvc_names()
     if not names:
         return None
     found = (snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace) for name in names)
-    claims = [claim for claim in found if claim]
-    unbound = [claim.name for claim in claims if not claim.spec.volume_name]
+    pvcs = [pvc for pvc in found if pvc]
+    unbound = [pvc.name for pvc in pvcs if not pvc.spec.volume_name]
     if not snapshot.has_read(PersistentVolumeClaim):
         unbound = names
-    misfits = {misfit.rule: misfit.subject for misfit in scheduler.claim_misfits(pod)}
+    misfits = {misfit.rule: misfit.subject for misfit in scheduler.pvc_misfits(pod)}
     scheduled = pod.condition("PodScheduled")
     said = scheduled.message if scheduled else ""
-    if name := misfits.get(Rule.MISSING_CLAIM):
-        return _never(f"its claim {name} does not exist", f"Create the claim {name}.")
+    if name := misfits.get(Rule.MISSING_PVC):
+        return _no_node_helps(f"its PVC {name} does not exist", f"Create the PVC {name}.")
     suspects = " or ".join(unbound)
-    if name := misfits.get(Rule.UNBOUND_CLAIM, suspects if _SAYS_UNBOUND in said else None):
+    if name := misfits.get(Rule.UNBOUND_PVC, suspects if _SAYS_UNBOUND in said else None):
         return _unbound(pod, name, snapshot, now)
-    disks = {claim.name: disk for claim in claims if (disk := snapshot.find(PersistentVolume, claim.spec.volume_name))}
-    if answer := _in_two_zones(disks) or _on_one_node(pod, disks, snapshot, scheduler):
-        return answer
-    if name := misfits.get(Rule.LOCAL_CLAIM, suspects if _SAYS_NO_VOLUME in said else None):
-        return _never(
-            f"its claim {name} needs a local volume, which a node has only after it has started",
+    disks = {pvc.name: disk for pvc in pvcs if (disk := snapshot.find(PersistentVolume, pvc.spec.volume_name))}
+    if finding := _in_two_zones(disks) or _on_one_node(pod, disks, snapshot, scheduler):
+        return finding
+    if name := misfits.get(Rule.LOCAL_PVC, suspects if _SAYS_NO_VOLUME in said else None):
+        return _no_node_helps(
+            f"its PVC {name} needs a local volume, which a node has only after it has started",
             "Keep a node with a free local volume, or use an emptyDir on local SSD or a StorageClass that makes disks.",
         )
     return None
 
 
-def is_refused_for_a_claim(pod: Pod) -> bool:
+def is_refused_for_a_pvc(pod: Pod) -> bool:
     scheduled = pod.condition("PodScheduled")
     return scheduled is not None and (_SAYS_UNBOUND in scheduled.message or _SAYS_NO_VOLUME in scheduled.message)
 
 
-def _never(cause: str, fix: str) -> PendingFinding:
+def _no_node_helps(cause: str, fix: str) -> PendingFinding:
     return PendingFinding(f"No new node will help: {cause}.", fix, kind=FAILING_PREDICATE, missing=[cause])
 
 
 def _unbound(pod: Pod, name: str, snapshot: Snapshot, now: datetime) -> PendingFinding:
-    claim = snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace)
-    wanted = claim.spec.storage_class_name if claim else None
-    cause = f"its claim {name} is unbound"
+    pvc = snapshot.find(PersistentVolumeClaim, name, pod.metadata.namespace)
+    wanted = pvc.spec.storage_class_name if pvc else None
+    cause = f"its PVC {name} is unbound"
     is_hopeless = bool(wanted and snapshot.has_read(StorageClass) and not snapshot.find(StorageClass, wanted))
     if is_hopeless:
         cause += f", and its StorageClass {wanted} does not exist"
-    elif claim:
+    elif pvc:
         cause += f", with the StorageClass {wanted}" if wanted else ", and names no StorageClass"
-    failures = [event for event in (snapshot.events_of(claim) if claim else ()) if "Failed" in event.reason]
-    look = kubectl(pod.metadata.namespace, "describe", "pvc", claim.name) if claim else None
-    answer = _never(cause, joined("Fix the claim or its StorageClass.", look and f"Its events say more: {look}"))
+    failures = [event for event in (snapshot.events_of(pvc) if pvc else ()) if "Failed" in event.reason]
+    look = kubectl(pod.metadata.namespace, "describe", "pvc", pvc.name) if pvc else None
+    finding = _no_node_helps(cause, joined("Fix the PVC or its StorageClass.", look and f"Its events say more: {look}"))
     return replace(
-        answer,
-        message=joined(answer.message, f"The claim's last failure: {quoted(failures[-1].text)}" if failures else None),
+        finding,
+        message=joined(finding.message, f"The PVC's last failure: {quoted(failures[-1].text)}" if failures else None),
         # A disk takes a moment to make.
         is_problem=is_hopeless or bool(failures) or has_lasted(pod.metadata.creation_timestamp, PATIENCE, now),
     )
 
 
 def _in_two_zones(disks: dict[str, PersistentVolume]) -> PendingFinding | None:
-    zones = {name: places for name, disk in disks.items() for places in _demands(disk, "/zone")}
+    zones = {name: places for name, disk in disks.items() for places in _allowed_values(disk, "/zone")}
     if len(zones) < 2 or set.intersection(*zones.values()):
         return None
     where = ", ".join(f"{name} in {' or '.join(sorted(places))}" for name, places in zones.items())
-    return _never(
+    return _no_node_helps(
         f"its disks are in different zones ({where}), so no node can ever hold it",
         "Restore a snapshot of one disk in the other's zone. "
         "A StorageClass with volumeBindingMode: WaitForFirstConsumer keeps a pod's new disks together.",
@@ -97,18 +97,20 @@ def _on_one_node(
     pod: Pod, disks: dict[str, PersistentVolume], snapshot: Snapshot, scheduler: Scheduler
 ) -> PendingFinding | None:
     for name, disk in disks.items():
-        for hosts in _demands(disk, HOSTNAME_LABEL):
+        for hosts in _allowed_values(disk, HOSTNAME_LABEL):
             host = min(hosts, default="")
-            cause = f"its claim {name} is bound to a local volume of {host}"
+            cause = f"its PVC {name} is bound to a local volume of {host}"
             if snapshot.find(Node, host) is None:
-                fix = "The data went with that node. Delete the claim and the pod, so that a new volume is made."
-                return _never(f"{cause}, a node that is not in the cluster", fix)
+                fix = "The data went with that node. Delete the PVC and the pod, so that a new volume is made."
+                return _no_node_helps(f"{cause}, a node that is not in the cluster", fix)
             there = "; ".join(map(str, scheduler.why_not(pod, host)))
-            return _never(f"{cause}, where {there}", sentence(f"let it run on {host}, or move the data to a disk"))
+            return _no_node_helps(
+                f"{cause}, where {there}", sentence(f"let it run on {host}, or move the data to a disk")
+            )
     return None
 
 
-def _demands(disk: PersistentVolume, key_ending: str) -> Iterator[set[str]]:
+def _allowed_values(disk: PersistentVolume, key_ending: str) -> Iterator[set[str]]:
     """The values of such a label that the volume allows, for each of its selectors that limits them."""
     for selector in selectors_of(disk):
         terms = [_values(NodeSelector((term,)), key_ending) for term in selector.node_selector_terms]

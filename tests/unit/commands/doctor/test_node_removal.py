@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.commands.doctor.removal import plan_removal
+from components.commands.doctor.node_removal import plan_removal
 from components.common.errors import InputError
 from tests.unit.cluster_builders import HOST, ago, budget, node, pod, snapshot, spread, static_pod, thing
 

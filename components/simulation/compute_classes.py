@@ -1,10 +1,13 @@
-"""The order in which GKE grows pools for a pod that names a ComputeClass."""
+"""What GKE does for a pod with a ComputeClass: its admission, and the order in which pools scale up."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from ..gke import labels as keys
 from ..kube.objects import ClassPriority, ComputeClass, Pod
+from ..kube.podspec import Toleration
 from ..kube.snapshot import Snapshot
 from .misfits import Misfit, Rule
 from .scale_up import Option
@@ -48,3 +51,23 @@ def _is_met(rule: ClassPriority, labels: Mapping[str, str]) -> bool:
         and rule.gpu.type in ("", labels.get(keys.ACCELERATOR_LABEL))
         and rule.spot in (None, labels.get(keys.SPOT_LABEL) == "true")
     )
+
+
+def admitted(pod: Pod, default_classes: Mapping[str, str]) -> Pod:
+    """The pod with the selector and tolerations that GKE adds. `default_classes` is by namespace."""
+    selector = dict(pod.spec.node_selector)
+    name = class_named_by(pod)
+    if name is None and not pod.is_daemon and (name := default_classes.get(pod.metadata.namespace)):
+        selector[keys.COMPUTE_CLASS_LABEL] = name
+    devices = [each for each in (keys.GPU_RESOURCE, keys.TPU_RESOURCE) if each in pod.requests()]
+    added = [Toleration(device, "Exists", effect="NoSchedule") for device in devices]
+    added += [Toleration(keys.COMPUTE_CLASS_LABEL, value=name, effect="NoSchedule")] if name else []
+    spec = structs.replace(pod.spec, node_selector=selector, tolerations=(*pod.spec.tolerations, *added))
+    return structs.replace(pod, spec=spec)
+
+
+def why_rejected(pod: Pod) -> str | None:
+    """Why GKE would reject a pod that `admitted` has seen. None if it would not."""
+    name = class_named_by(pod)
+    clashing = [key for key in keys.REFUSED_BESIDE_A_CLASS if key in pod.spec.node_selector]
+    return f"GKE rejects a pod that selects both the class {name} and {clashing[0]}." if name and clashing else None

@@ -1,4 +1,4 @@
-"""Question 1: why will this pool not shrink?"""
+"""Gives each node its state (stuck, removable, in use, ...) from the autoscaler's verdict, and sums up each pool."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
+from ...common.text import counted
 from ...gke.labels import WARM_ANNOTATION
 from ...kube.objects import Node, Pod
 from ...kube.snapshot import Snapshot
-from ...simulation.drain import Blocker, Budgets, Reason, is_expendable
+from ...simulation.drain import Blocker, Pdbs, Reason, is_expendable
 from ...simulation.idle_pods import (
     A_DAY,
     PATIENCE,
@@ -22,27 +23,30 @@ from ...simulation.idle_pods import (
     started,
     why_idle,
 )
-from ...simulation.limits import zone_of
+from ...simulation.limits import Group, zone_of
 from ...simulation.scale_down import Verdict
 from ..findings import Finding, joined
-from .blockers import REASONS, Scene, explain_blocker, explain_hold
+from .blockers import REASONS, NodeContext, explain_blocker, explain_hold
+from .cluster_name import ClusterName
 from .inventory import Inventory
-from .removable import BEING_DELETED, what_is_left
 from .report import BlockerEntry, LimitEntry, NodeEntry, NodeState, PoolEntry, WorkEntry
-from .wording import workload_name
+from .wording import log_query, workload_name
 
 _LONGEST_DRAIN = timedelta(hours=1)  # GKE gives pods this long to end.
 _ENDS_BY_ITSELF = "None is needed. It ends when the window closes."
 _AT_WORK = "None is needed while it does work."
+_BEING_DELETED = "ToBeDeletedByClusterAutoscaler"
+
+_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
+_UNNEEDED_TIME = timedelta(minutes=10)
+_OLD = timedelta(hours=1)
 
 
 class NodeJudge:
-    """Turns the autoscaler's verdict on a node into what that means for its owner."""
+    """Makes a node's entry in the report from the autoscaler's verdict on it."""
 
-    def __init__(
-        self, snapshot: Snapshot, inventory: Inventory, budgets: Budgets, now: datetime, threshold: float
-    ) -> None:
-        self._inventory, self._budgets = inventory, budgets
+    def __init__(self, snapshot: Snapshot, inventory: Inventory, pdbs: Pdbs, now: datetime, threshold: float) -> None:
+        self._inventory, self._pdbs = inventory, pdbs
         self._now, self._threshold = now, threshold
         # The pods that a verdict may leave out, as the autoscaler does.
         self._overlooked: dict[str, list[Pod]] = defaultdict(list)
@@ -63,21 +67,21 @@ class NodeJudge:
         return self._entry(verdict, self._state(verdict, work, holds), work, holds)
 
     def _holds(self, verdict: Verdict, idle: Mapping[int, Hold], has_work: bool) -> Iterator[Hold]:
-        """What keeps the node beside the autoscaler's reasons. `idle` has the user's idle pods on it, by id."""
+        """The holds on the node, which the autoscaler does not report. `idle` has the user's idle pods on it, by id."""
         blocking = {id(blocker.pod) for blocker in verdict.blockers}
         is_kept = not verdict.removable and not has_work
         stuck = [hold for hold in idle.values() if hold.reason is HoldReason.FINALIZER and not has_work]
         yield from (hold for key, hold in idle.items() if is_kept or key in blocking or hold in stuck)
-        blocked_by_budget = {id(blocker.pod) for blocker in verdict.blockers if blocker.budget}
+        blocked_by_pdb = {id(blocker.pod) for blocker in verdict.blockers if blocker.pdb}
         for pod in verdict.ordinary_pods:
-            refusing = self._budgets.refusing(pod)
-            if len(refusing) > (id(pod) in blocked_by_budget):
-                yield Hold(HoldReason.EVICTION_REFUSED, pod, budgets=refusing)
+            refusing = self._pdbs.refusing(pod)
+            if len(refusing) > (id(pod) in blocked_by_pdb):
+                yield Hold(HoldReason.EVICTION_REFUSED, pod, pdbs=refusing)
         if not stuck:
             yield from _unfinished_deletion(verdict.node, self._now)
 
     def _state(self, verdict: Verdict, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeState:
-        """What the node is doing for its owner. Only a stuck node is a finding."""
+        """The node's state. Only a stuck node is a finding."""
         if verdict.removable and not holds:
             return NodeState.REMOVABLE
         if any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):
@@ -101,13 +105,13 @@ class NodeJudge:
         return NodeState.STUCK
 
     def _entry(self, verdict: Verdict, state: NodeState, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeEntry:
-        scene = Scene(verdict, self._inventory.cluster, self._now, self._threshold)
-        explained = [(hold, explain_hold(hold, scene)) for hold in holds]
-        idle = {id(hold.pod): found for hold, found in explained if hold.pod and not hold.budgets}
+        context = NodeContext(verdict, self._inventory.cluster, self._now, self._threshold)
+        explained = [(hold, explain_hold(hold, context)) for hold in holds]
+        idle = {id(hold.pod): found for hold, found in explained if hold.pod and not hold.pdbs}
         working = {id(pod) for pod in work} if state is NodeState.IN_USE else set()
 
         def explain(blocker: Blocker) -> Finding:
-            found = explain_blocker(blocker, scene, self._budgets.refusing(blocker.pod) if blocker.pod else ())
+            found = explain_blocker(blocker, context, self._pdbs.refusing(blocker.pod) if blocker.pod else ())
             if blocker.pod and keeps_warm(blocker.pod):
                 hours = blocker.pod.metadata.annotations.get(WARM_ANNOTATION, "unknown")
                 return Finding(
@@ -115,7 +119,7 @@ class NodeJudge:
                 )
             if id(blocker.pod) in working or (state is NodeState.BUSY and blocker.pod and not is_system(blocker.pod)):
                 return replace(found, fix=_AT_WORK, command="")
-            # What an idle pod needs is to end, and not a place elsewhere.
+            # An idle pod should be stopped, not moved, so its fix replaces the blocker's.
             instead = next(iter(idle.values()), None) if blocker.reason is Reason.UTILIZATION else None
             instead = instead or idle.get(id(blocker.pod))
             return replace(found, fix=instead.fix, command=instead.command) if instead else found
@@ -137,7 +141,7 @@ class NodeJudge:
             blockers=[_blocker_entry(each.reason, each.pod, explain(each), each.expires) for each in verdict.blockers],
             holds=[_blocker_entry(hold.reason, hold.pod, found) for hold, found in explained],
             work=[WorkEntry(pod.key, workload_name(pod), started(pod)) for pod in work],
-            notes=what_is_left(verdict, scene.cluster, self._now) if state is NodeState.REMOVABLE else [],
+            notes=_removable_notes(verdict, context.cluster, self._now) if state is NodeState.REMOVABLE else [],
         )
 
 
@@ -155,7 +159,7 @@ def _unfinished_deletion(node: Node, now: datetime) -> Iterator[Hold]:
         yield Hold(HoldReason.SLOW_DELETION, since=deleted, names=finalizers)
         return
     for taint in node.spec.taints:
-        if taint.key == BEING_DELETED and taint.value.isdecimal() and len(taint.value) == 10:
+        if taint.key == _BEING_DELETED and taint.value.isdecimal() and len(taint.value) == 10:
             began = datetime.fromtimestamp(int(taint.value), UTC)
             if has_lasted(began, _LONGEST_DRAIN + PATIENCE, now):
                 yield Hold(HoldReason.SLOW_DELETION, since=began)
@@ -194,3 +198,51 @@ def _pool_entry(name: str, nodes: Sequence[NodeEntry], inventory: Inventory) -> 
         idle_monthly=None if None in prices else round(sum(filter(None, prices), 0.0), 2),
         max_in_all_zones=spec.max_nodes if spec and has_a_total else None,
     )
+
+
+def _removable_notes(verdict: Verdict, cluster: ClusterName, now: datetime) -> list[str]:
+    """What can still keep a node that nothing blocks: the delay, the minimum, autoscaling and the group's health."""
+    node, group = verdict.node, verdict.group
+    taints = {taint.key for taint in node.spec.taints}
+    if _BEING_DELETED in taints:
+        return ["The autoscaler is deleting it now."]
+    created = node.metadata.creation_timestamp
+    if _CANDIDATE in taints:
+        delay = "the autoscaler has marked it unneeded, and removes it about 10 minutes after that"
+    elif not node.is_ready:
+        delay = "the autoscaler waits about 20 minutes for a node that is not Ready"
+    elif created and now - created < _UNNEEDED_TIME:
+        delay = "it is under 10 minutes old, and the autoscaler waits at least that long"
+    else:
+        delay = "the autoscaler waits until it has been unneeded for about 10 minutes, and after any scale-up"
+    notes = [f"Delay: {delay}.", *_group_notes(group)]
+    if has_lasted(created, _OLD, now) and _CANDIDATE not in taints and not (group and group.candidates):
+        notes.append(
+            f"Since when: a dump cannot tell how long it has been {'empty' if verdict.is_empty else 'unneeded'}. "
+            "If it outlasts the delay, the autoscaler's noScaleDown log entries say why: "
+            + log_query("noDecisionStatus.noScaleDown", cluster)
+        )
+    return notes
+
+
+def _group_notes(group: Group | None) -> list[str]:
+    if group is None:
+        return [
+            "Minimum: not known. It counts for each zone, so a minimum of 1 in three zones keeps 3 nodes.",
+            "Autoscaling: not known. It may be switched off for the pool.",
+            "Status: not read, so the autoscaler may be unhealthy.",
+        ]
+    where = f" in {group.zone}" if group.zone else ""
+    if not group.healthy:
+        status = "the autoscaler finds this group unhealthy, and may leave it alone"
+    elif group.candidates is None:
+        status = "the group is healthy" if group.name else "not read, so the autoscaler may be unhealthy"
+    elif group.candidates:
+        status = f"the autoscaler is waiting to remove {counted(group.candidates, 'node')}{where}"
+    else:
+        status = f"the autoscaler lists no candidate{where}"
+    return [
+        f"Minimum: {group.min_nodes}{where}, and the pool is above it with {counted(group.size, 'node')}.",
+        "Autoscaling: on.",
+        f"Status: {status}.",
+    ]

@@ -1,24 +1,29 @@
-"""Question 2: why did this pod wake no pool?"""
+"""Explains each Pending pod, from the simulation and from the scheduler's and the autoscaler's events."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
 from msgspec.structs import replace
 
-from ...kube.objects import Condition, DaemonSet, Event, Pod
+from ...gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
+from ...kube.kubectl import kubectl
+from ...kube.objects import Condition, DaemonSet, Event, Namespace, Pod, Workload
 from ...kube.podspec import PodSpec
 from ...kube.snapshot import Snapshot
+from ...pinning.annotation import added_keys
+from ...pinning.pins import class_in_the_way
+from ...simulation.compute_classes import class_named_by
 from ...simulation.drain import LOWEST_PRIORITY, is_expendable
 from ...simulation.idle_pods import PATIENCE, has_lasted
-from ...simulation.scale_up import options_for, provisioning_request
+from ...simulation.scale_up import Option, options_for, provisioning_request
 from ...simulation.scheduler import Scheduler
 from ...simulation.templates import daemon_pods
 from ..findings import joined, scale_up_fix
-from ..scale_up_findings import PendingFinding, ScaleUpExplainer, wait
-from .claims import claim_answer, is_refused_for_a_claim
+from ..scale_up_findings import FAILING_PREDICATE, PendingFinding, ScaleUpExplainer, wait
 from .cluster_name import ClusterName
-from .default_class import with_default_class
-from .inventory import Inventory
+from .inventory import POOL_LABELS, Inventory
+from .pending_pvcs import is_refused_for_a_pvc, pvc_finding
 from .report import PendingEntry
 from .wording import age, log_query, no_room, quoted, room_fix, workload_name
 
@@ -28,34 +33,34 @@ _FAILED, _DECLINED, _TRIGGERED = "FailedScaleUp", "NotTriggerScaleUp", "Triggere
 def pending_entries(
     snapshot: Snapshot, inventory: Inventory, scheduler: Scheduler, now: datetime
 ) -> list[PendingEntry]:
-    """For each pod that waits for a node, the simulation's answer set against what the cluster reports."""
-    waiting = [(pod, _likeness(pod)) for pod in inventory.waiting]
-    models = {likeness: pod for pod, likeness in waiting}
-    found = {likeness: _without_a_pool(pod, snapshot, scheduler, now) for likeness, pod in models.items()}
-    answers = {key: with_default_class(answer, models[key], (), snapshot) for key, answer in found.items() if answer}
-    if rest := {likeness: pod for likeness, pod in models.items() if likeness not in answers}:
+    """An entry for each pod that waits for a node."""
+    waiting = [(pod, _equivalence_key(pod)) for pod in inventory.waiting]
+    models = {key: pod for pod, key in waiting}
+    found = {key: _without_a_pool(pod, snapshot, scheduler, now) for key, pod in models.items()}
+    answers = {key: _with_default_class(answer, models[key], (), snapshot) for key, answer in found.items() if answer}
+    if rest := {key: pod for key, pod in models.items() if key not in answers}:
         daemons, explainer = daemon_pods(snapshot.all(DaemonSet)), ScaleUpExplainer(snapshot, inventory, scheduler, now)
         options = options_for(list(rest.values()), inventory.templates(scheduler), scheduler, daemons)
-        for (likeness, pod), own in zip(rest.items(), options, strict=True):
-            answers[likeness] = with_default_class(explainer.explain(pod, own), pod, own, snapshot)
-    return [_entry(pod, answers[likeness], snapshot, inventory.cluster, now) for pod, likeness in waiting]
+        for (key, pod), own in zip(rest.items(), options, strict=True):
+            answers[key] = _with_default_class(explainer.explain(pod, own), pod, own, snapshot)
+    return [_entry(pod, answers[key], snapshot, inventory.cluster, now) for pod, key in waiting]
 
 
-def _likeness(pod: Pod) -> bytes:
+def _equivalence_key(pod: Pod) -> bytes:
     """A key that is the same for pods that must get the same answer, such as the thousand pods of one Job."""
     spec = replace(pod.spec, volumes=())
     identity = pod.metadata.namespace, pod.controller or pod.metadata.labels, provisioning_request(pod)
-    state = pod.status.nominated_node_name, _refusal(pod) is not None, is_refused_for_a_claim(pod)
-    return msgspec.json.encode((identity, spec, pod.claim_names(), state))
+    state = pod.status.nominated_node_name, _unschedulable(pod) is not None, is_refused_for_a_pvc(pod)
+    return msgspec.json.encode((identity, spec, pod.pvc_names(), state))
 
 
-def _refusal(pod: Pod) -> Condition | None:
+def _unschedulable(pod: Pod) -> Condition | None:
     scheduled = pod.condition("PodScheduled")
     return scheduled if scheduled and scheduled.reason == "Unschedulable" else None
 
 
 def _without_a_pool(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: datetime) -> PendingFinding | None:
-    """The answer for a pod that needs no new node, or that none can help."""
+    """The finding for a pod that needs no new node, or that none can help."""
     spec = pod.spec
     if spec.scheduling_gates:
         gates = ", ".join(gate.name for gate in spec.scheduling_gates)
@@ -70,10 +75,10 @@ def _without_a_pool(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: dat
             missing=["priority"],
         )
     packing = scheduler.place([pod])
-    if (not packing.fits or is_refused_for_a_claim(pod)) and (answer := claim_answer(pod, snapshot, scheduler, now)):
+    if (not packing.fits or is_refused_for_a_pvc(pod)) and (answer := pvc_finding(pod, snapshot, scheduler, now)):
         return answer
-    # The devices that a running node has are not simulated, so there the scheduler's word counts.
-    if packing.fits and not (spec.resource_claims and _refusal(pod)):
+    # The devices that a running node has are not simulated, so trust the scheduler's condition.
+    if packing.fits and not (spec.resource_claims and _unschedulable(pod)):
         return _fits_already(pod, packing.moves[0][1])
     if pod.is_daemon and not packing.fits:
         unplaced = packing.unplaced[0]
@@ -82,10 +87,10 @@ def _without_a_pool(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: dat
 
 
 def _fits_already(pod: Pod, node: str) -> PendingFinding:
-    if _refusal(pod):
+    if _unschedulable(pod):
         return PendingFinding(
             f"It fits on {node} by the rules checked here, so no pool is woken.",
-            "Go by the scheduler's words. Its limits on a node's disks, and its plugins, are not simulated.",
+            "Go by the scheduler's message. Its limits on a node's disks, and its plugins, are not simulated.",
         )
     if pod.spec.scheduler_name != PodSpec().scheduler_name:
         message = f"It fits on {node}, but the scheduler {pod.spec.scheduler_name} has not placed it."
@@ -94,9 +99,9 @@ def _fits_already(pod: Pod, node: str) -> PendingFinding:
 
 
 def _entry(pod: Pod, answer: PendingFinding, snapshot: Snapshot, cluster: ClusterName, now: datetime) -> PendingEntry:
-    """What the cluster reports outranks the simulation, in all but `wakes`."""
-    refusal = _refusal(pod)
-    since = (refusal.last_transition_time or pod.metadata.creation_timestamp) if refusal else None
+    """Combines the simulation with the pod's events and conditions, which outrank it in all but `wakes`."""
+    condition = _unschedulable(pod)
+    since = (condition.last_transition_time or pod.metadata.creation_timestamp) if condition else None
     events = [event for event in snapshot.events_of(pod) if event.reason in (_FAILED, _DECLINED, _TRIGGERED)]
     last = events[-1] if events else None
     # After a failure the autoscaler only repeats that it is backing off, so the failure says more.
@@ -113,11 +118,11 @@ def _entry(pod: Pod, answer: PendingFinding, snapshot: Snapshot, cluster: Cluste
         fix = scale_up_fix(failure.text)
     elif (is_late or is_denied) and answer.is_waiting:
         query = log_query("noDecisionStatus.noScaleUp", cluster)
-        fix = f"Find what the autoscaler holds against it, in the pod's events or its log: {query}"
+        fix = f"Find the autoscaler's reason, in the pod's events or its log: {query}"
     finding = (answer.is_problem and not is_ordered) or is_late or bool(is_denied)
     detail = joined(
         f"It has been Unschedulable for {age(since, now)}, with no scale-up under way." if since and is_late else None,
-        f"The scheduler said: {quoted(refusal.message)}" if finding and refusal and refusal.message else None,
+        f"The scheduler said: {quoted(condition.message)}" if finding and condition and condition.message else None,
         *(
             f"The autoscaler said ({each.reason}): {quoted(each.text)}"
             for each in events
@@ -142,3 +147,39 @@ def _entry(pod: Pod, answer: PendingFinding, snapshot: Snapshot, cluster: Cluste
 
 def _is_recent(event: Event, now: datetime) -> bool:
     return event.last_seen is not None and not has_lasted(event.last_seen, PATIENCE, now)
+
+
+def _with_default_class(
+    answer: PendingFinding, pod: Pod, options: Sequence[Option], snapshot: Snapshot
+) -> PendingFinding:
+    """Adds the namespace label that gave the pod its ComputeClass, which its manifest does not show."""
+    namespace, workload = snapshot.find(Namespace, pod.metadata.namespace), snapshot.workload_of(pod)
+    name = class_named_by(pod)
+    if answer.wakes or not (answer.is_problem or answer.cannot_tell) or namespace is None or name is None:
+        return answer
+    keys = (DEFAULT_CLASS_FOR_ALL_LABEL, *(() if pod.is_daemon else (DEFAULT_CLASS_LABEL,)))
+    labels = [key for key in keys if namespace.metadata.labels.get(key) == name]
+    if not labels or (isinstance(workload, Workload) and class_named_by(workload.new_pod(pod.name))):
+        return answer
+    cause = f"The namespace {namespace.name} has the label {labels[0]}={name}, so GKE made it select that ComputeClass."
+    unlabel = kubectl(None, "label", "namespace", namespace.name, *(f"{key}-" for key in labels))
+    remove = f"remove the label and then recreate the pod, which keeps its selector: {unlabel}"
+
+    pool = {key: value for key, value in pod.spec.node_selector.items() if key in POOL_LABELS}
+    known = (*snapshot.nodes, *(each.template.node for each in options))
+    nodes = [node for node in known if pool.items() <= node.metadata.labels.items()] if pool else []
+    if not nodes or not class_in_the_way(namespace, nodes):
+        fix = joined(answer.fix, f"If it should not use the class, {remove}")
+        return replace(answer, message=joined(answer.message, cause), fix=fix, is_waiting=False)
+
+    selector = ",".join(f"{key}={value}" for key, value in pool.items())
+    if isinstance(workload, Workload) and added_keys(workload):
+        clash, fix = "gke-zero has pinned it to", "Run `pulumi up`, which takes the pins in that namespace off"
+    else:
+        clash, fix = "It also selects", f"Take {selector} out of its nodeSelector"
+    return PendingFinding(
+        f"{cause} {clash} {selector}, which is not in that class, so no node can ever match both.",
+        f"{fix}. Or {remove}",
+        kind=FAILING_PREDICATE,
+        missing=[f"{selector} is not in its namespace's default ComputeClass, {name}"],
+    )

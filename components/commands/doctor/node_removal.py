@@ -1,4 +1,4 @@
-"""Question 3: can I delete these nodes?"""
+"""`doctor --remove`: where the pods would go if some nodes were deleted."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,13 +8,13 @@ from ...kube.dump import DUMP_COMMAND
 from ...kube.objects import Node, Pod
 from ...kube.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, Amounts, describe, mebibytes
 from ...kube.snapshot import Snapshot
-from ...simulation.drain import Budgets, is_expendable, is_orphaned
+from ...simulation.drain import Pdbs, is_expendable, is_orphaned
 from ...simulation.misfits import Rule
 from ...simulation.scale_down import autoscalers_view
 from ...simulation.scale_up import is_waiting
 from ...simulation.scheduler import Packing, Scheduler, Unplaced
 from ..findings import sentence
-from .gaps import unread_kinds
+from .not_checked import unread_kinds
 from .report import Move, PodOnNode, Remark, Removal, UnplacedEntry
 from .wording import no_room, room_fix
 
@@ -55,7 +55,7 @@ def plan_removal(snapshot: Snapshot, names: Iterable[str]) -> Removal:
         unplaced=sorted(map(_unplaced_entry, packing.unplaced), key=_by_pod),
         stays=[PodOnNode(pod.key, pod.spec.node_name) for pod in stays],
         not_recreated=[Remark(pod.key, pod.spec.node_name, _why_lost(pod)) for pod in lost],
-        eviction_refused=_refusals(movers + lost, Budgets(snapshot)),
+        eviction_refused=_refusals(movers + lost, Pdbs(snapshot)),
         warnings=warnings,
         not_checked=unread_kinds(snapshot),
         cannot_tell=snapshot.partial,
@@ -128,11 +128,11 @@ def _why_lost(pod: Pod) -> str:
     return f"Its {owner.kind} {owner.name} no longer exists." if owner else "It has no controller."
 
 
-def _refusals(pods: Iterable[Pod], budgets: Budgets) -> list[Remark]:
+def _refusals(pods: Iterable[Pod], pdbs: Pdbs) -> list[Remark]:
     refusals = []
     for pod in pods:
-        refusing = budgets.refusing(pod)
-        names = " and ".join(budget.name for budget in refusing)
+        refusing = pdbs.refusing(pod)
+        names = " and ".join(pdb.name for pdb in refusing)
         if len(refusing) > 1:
             refusals.append(Remark(pod.key, pod.spec.node_name, f"It is under more than one PDB: {names}."))
         elif refusing:

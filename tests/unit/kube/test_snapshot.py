@@ -10,7 +10,7 @@ from components.kube.client import Client
 from components.kube.objects import ConfigMap, Job, Node, PodDisruptionBudget
 from components.kube.quantities import amount, describe
 from components.kube.snapshot import decode_page, read_snapshot
-from tests.unit.cluster_builders import GPU, autoscaler_status
+from tests.unit.cluster_builders import GPU, autoscaler_status, node, pod, snapshot, thing
 
 
 def test_quantities_agree_with_the_official_client():
@@ -113,3 +113,21 @@ def test_a_broken_kubeconfig_is_not_quoted():
     with pytest.raises(ClusterError, match="line 3 is not valid YAML") as raised:
         Client.from_kubeconfig("clusters: []\nusers:\n- token: made-up-token: x\n")
     assert "made-up" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("owner", "labels", "name", "is_read"),
+    [
+        ("ReplicaSet/web-5d4", {"pod-template-hash": "5d4"}, "Deployment shop/web", True),
+        ("ReplicaSet/api-5d4", {"pod-template-hash": "5d4"}, "Deployment shop/api", False),
+        ("ReplicaSet/bare", {}, "ReplicaSet shop/bare", True),
+        ("Workflow/web", {}, "Workflow shop/web", False),
+        (None, {}, "Pod shop/p", False),
+    ],
+)
+def test_a_snapshot_finds_the_workload_that_the_pod_names(owner, labels, name, is_read):
+    controllers = thing("Deployment", "web", "shop"), thing("ReplicaSet", "bare", "shop")
+    cluster = snapshot(node("n"), pod("shop/p", "n", owner=owner, labels=labels), *controllers)
+    found = cluster.workload_of(cluster.pods[0])
+    assert str(cluster.pods[0].workload) == name
+    assert (found and f"{found.kind} {found.key}") == (name if is_read else None)

@@ -7,7 +7,6 @@ import msgspec
 
 from ..common.errors import InputError
 from ..common.text import plain
-from ..kube.dump_formats import other_format
 
 _TABLE = re.compile(r"\s*NAME(: \S+\s+| {2,})(MACHINE_TYPE|LOCATION)")
 
@@ -16,8 +15,8 @@ def gcloud_entries(name: str, text: str, advice: str) -> list[dict[str, Any]]:
     """Each pool or cluster as plain data. An InputError starts with the file's `name` and ends in `advice`."""
     if _TABLE.match(text):
         raise InputError(f"{plain(name)} is gcloud's table, which leaves out too much. {advice}")
-    if what := other_format(text, "gcloud"):
-        raise InputError(f"{plain(name)} {what}. {advice}")
+    if not text.strip():
+        raise InputError(f"{plain(name)} is empty, so gcloud may have failed. {advice}")
     try:
         return [entry for document in _documents(text) for entry in _entries(document)]
     except InputError as error:
@@ -29,7 +28,7 @@ def gcloud_entries(name: str, text: str, advice: str) -> list[dict[str, Any]]:
 def _documents(text: str) -> list[Any]:
     if text.lstrip().startswith(("{", "[")):
         return [msgspec.json.decode(text)]
-    from ..kube.yaml_documents import yaml_documents  # PyYAML is slow to import.
+    from ..common.yaml_reader import yaml_documents  # PyYAML is slow to import.
 
     return list(yaml_documents(text))
 

@@ -48,7 +48,7 @@ def recover(
     """
     source = name_of(file)
     not_whole = f"It is not a stack's whole state. {_HOW_TO_MAKE_ONE}"
-    state = parse_json(read_text(file, _HOW_TO_MAKE_ONE, exact=True), source, not_whole)
+    state = parse_json(read_text(file, _HOW_TO_MAKE_ONE), source, not_whole)
     try:
         repaired = recovered(state)
         printed = json.dumps(repaired.state, indent=4)

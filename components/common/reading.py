@@ -6,9 +6,8 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
-from mmap import ACCESS_COPY, mmap
+from contextlib import contextmanager, suppress
+from io import BytesIO, UnsupportedOperation
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +17,6 @@ from .text import plain
 STDIN = "-"
 MAX_BYTES = 200 * 2**20
 
-_Bytes = bytes | bytearray | mmap
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -27,14 +25,13 @@ def name_of(file: str | Path) -> str:
     return "Standard input" if str(file) == STDIN else plain(file)
 
 
-def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES, exact: bool = False) -> str:
-    """The text of a file in UTF-8, UTF-16 or UTF-32, gzipped or not. `advice` ends each error.
-
-    A stray byte becomes U+FFFD, unless the text must be `exact`.
-    """
+def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES) -> str:
+    """Reads a file in UTF-8, UTF-16 or UTF-32, gzipped or not. `advice` ends each error."""
     name = name_of(file)
     try:
         with _opened(file, advice) as stream:
+            with suppress(UnsupportedOperation):  # A file on disk is refused before it is read.
+                check_size(os.fstat(stream.fileno()).st_size, name, limit)
             data = _read_up_to(limit, stream, name)
         if data[:2] == _GZIP_MAGIC:
             data = _read_up_to(limit, gzip.GzipFile(fileobj=BytesIO(data)), name)
@@ -43,15 +40,16 @@ def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES, exa
     except (OSError, ValueError) as error:  # No path can hold a null byte.
         cause = error.strerror if isinstance(error, OSError) else None
         raise InputError(f"Cannot read {name}: {cause or plain(error)}. {advice}".rstrip()) from None
-    return decode(data, name, exact=exact)
+    return decode(data, name, advice)
 
 
-def decode(data: _Bytes, name: str, *, exact: bool = False) -> str:
+def decode(data: bytes | bytearray, name: str, advice: str = "") -> str:
     try:
-        return str(data, json.detect_encoding(data[:4]), errors="strict" if exact else "replace")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise InputError(f"{name}:{line}: not text in a Unicode encoding. Save it as UTF-8.") from None
+        line = data.count(b"\n", 0, error.start) + 1
+        problem = f"{name}:{line}: not text in a Unicode encoding. Save it as UTF-8. If it is an archive, unpack it."
+        raise InputError(f"{problem} {advice}".rstrip()) from None
 
 
 def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
@@ -83,20 +81,9 @@ def _opened(file: str | Path, advice: str) -> Iterator[IO[bytes]]:
         yield sys.stdin.buffer
 
 
-def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> _Bytes:
-    if size := _size_on_disk(stream):
-        check_size(size, name, limit)
-        return mmap(stream.fileno(), size, access=ACCESS_COPY)  # Saves a copy of a large dump.
+def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> bytearray:
     data = bytearray()
     while chunk := stream.read(2**20):
         data += chunk
         check_size(len(data), name, limit)
     return data
-
-
-def _size_on_disk(stream: IO[bytes] | gzip.GzipFile) -> int:
-    """The file's size. 0 for a pipe, for what is in memory, and for a file that someone has begun to read."""
-    try:
-        return os.fstat(stream.fileno()).st_size if stream.tell() == 0 else 0
-    except OSError:
-        return 0

@@ -81,7 +81,7 @@ def _stack_file() -> tuple[Path, Written, Written | None]:
         if elsewhere := project.entries.get("stackConfigDir"):
             folder /= str(elsewhere.value)
         file = next((folder / name for name in names if (folder / name).is_file()), folder / names[0])
-        text = read_text(file, limit=MAX_BYTES, exact=True)
+        text = read_text(file, limit=MAX_BYTES)
     except InputError as error:
         pulumi.log.debug(str(error))
         return folder / names[0], project, None

@@ -1,9 +1,11 @@
-"""Read what `kubectl get` or `kubectl cluster-info dump` wrote, as JSON or YAML."""
+"""Reads what `kubectl get` or `kubectl cluster-info dump` wrote, as JSON or YAML."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, reduce
 from operator import or_
+from pathlib import PurePath
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -11,7 +13,6 @@ import msgspec
 from ..common.errors import InputError
 from ..common.text import counted, plain
 from ..gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
-from .dump_formats import NotADumpError, kind_named_by, other_document, other_format, without_logs
 from .objects import DaemonSet, Deployment, Job, Namespace, Object, Pod, ReplicaSet, StatefulSet
 from .snapshot import ALL_KINDS, Snapshot
 
@@ -19,10 +20,19 @@ DUMP_COMMAND = "kubectl get nodes,pods,deploy,rs,sts,ds,jobs,rc,pdb,pv,pvc,sc,ns
 DUMP_ADVICE = f"Write the dump with:\n  {DUMP_COMMAND} > cluster.json"
 MAX_YAML_MIB = 64
 
+_NOT_A_DUMP = (
+    "is not a dump, which is only the JSON or YAML that `kubectl get` prints: no table, `describe`, messages or "
+    "archive. Pools and stack files go after --pools, and a kubeconfig after --kubeconfig"
+)
 _STARTS_AS_JSON = re.compile(r"\s*[{\[]")
+_KUBERNETES_KEY = re.compile(r"(?m)^[- ]*(apiVersion|kind|metadata|items):")
 _STARTS_AS_ARRAY = re.compile(r"\s*\[")
 # Between documents joined with `cat` or `>>`. Inside one document, a comma would stand here.
 _JSON_SEAM = re.compile(r"(?<=\})[ \t\r]*\n[\s\ufeff]*(?=\{)")
+_LOG_START = re.compile(r"(?m)^==== START (logs for .*) ====\r?$")
+_PLURALS = {f"{name.lower()}{'es' if name.endswith('s') else 's'}": kind for name, kind in ALL_KINDS.items()} | {
+    short: ALL_KINDS[name] for short, name in (("pvs", "PersistentVolume"), ("pvcs", "PersistentVolumeClaim"))
+}
 
 _BUILT_IN_NAMESPACES = 4  # default, kube-system, kube-public and kube-node-lease.
 _GKE_ALONE = set(SYSTEM_NAMESPACES) - {SYSTEM_NAMESPACE}
@@ -32,6 +42,10 @@ _ANY_OBJECT: Any = reduce(or_, ALL_KINDS.values())
 _Item = TypeVar("_Item")
 _Convert = Callable[[Any, Any], Any]
 """Turns a piece of a document, JSON text or parsed YAML, into the given type."""
+
+
+class _NotADumpError(Exception):
+    """The text is something else altogether, as opposed to a damaged dump."""
 
 
 class _Document(msgspec.Struct, Generic[_Item]):
@@ -66,7 +80,7 @@ class Dump(NamedTuple):
 
 
 def snapshot_from_dumps(dumps: Iterable[Dump | tuple[str, str]]) -> Snapshot:
-    """Join (name, text) pairs into one snapshot. Kinds that nothing here reads are skipped."""
+    """Joins (name, text) pairs into one snapshot. Kinds that nothing here reads are skipped."""
     batches: list[_Batch] = []
     names, skipped = [], []
     for dump in (Dump(*each) for each in dumps):
@@ -85,18 +99,24 @@ def snapshot_from_dumps(dumps: Iterable[Dump | tuple[str, str]]) -> Snapshot:
     return snapshot
 
 
+def kind_named_by(path: str) -> type[Object] | None:
+    """The kind that a file's name or folder stands for, as in `nodes.json` or `pods/default.json`."""
+    file = PurePath(path)
+    names = (name.partition(".")[0].replace("-", "").lower() for name in (file.parent.name, file.name))
+    return next((_PLURALS[name] for name in names if name in _PLURALS), None)
+
+
 def _read(dump: Dump) -> list[_Batch]:
     name = plain(dump.name)
     try:
         return _batches(dump.text, kind_named_by(dump.name))
     except RecursionError:
         raise InputError(f"{name} is nested too deeply to be a dump. {DUMP_ADVICE}") from None
-    except NotADumpError as error:
+    except _NotADumpError:
         if not dump.is_required:
             return []
-        raise InputError(
-            f"{name} {other_format(dump.text) or other_document(dump.text) or error}. {DUMP_ADVICE}"
-        ) from None
+        problem = _NOT_A_DUMP if dump.text.strip() else "is empty, so kubectl may have failed"
+        raise InputError(f"{name} {problem}. {DUMP_ADVICE}") from None
     except InputError as error:
         raise InputError(f"{name} {error}. {DUMP_ADVICE}") from None
 
@@ -143,19 +163,32 @@ def _evidently_empty(snapshot: Snapshot) -> list[type[Object]]:
 
 def _batches(text: str, named: type[Object] | None) -> list[_Batch]:
     """The objects of each document in the text. `named` is the kind that the file's name suggests."""
-    if problem := other_format(text):
-        raise NotADumpError(problem)
     if _STARTS_AS_JSON.match(text):
         return _json_batches(text, named)
-    text = without_logs(text)
+    if not _KUBERNETES_KEY.search(text, 0, 100_000):
+        raise _NotADumpError
+    text = _without_logs(text)
     if len(text) > MAX_YAML_MIB * 2**20:
         raise InputError(f"is over {MAX_YAML_MIB} MiB, the limit for YAML. JSON reads far faster")
-    from .yaml_documents import yaml_documents  # PyYAML is slow to import.
+    from ..common.yaml_reader import yaml_documents  # PyYAML is slow to import.
 
     return [
         _unpack({"items": each} if isinstance(each, list) else each, msgspec.convert, Any, named, _is_cut_off(each))
         for each in yaml_documents(text)
     ]
+
+
+def _without_logs(text: str) -> str:
+    """The output of `kubectl cluster-info dump` without the containers' logs between its lists."""
+    parts, position = [], 0
+    while found := _LOG_START.search(text, position):
+        parts.append(text[position : found.start()])
+        closing = f"==== END {found[1]} ===="
+        position = text.find(closing, found.end())
+        if position < 0:
+            raise InputError("is cut off in a container's log")
+        position += len(closing)
+    return "".join([*parts, text[position:]])
 
 
 def _is_cut_off(document: Any) -> bool:
@@ -166,16 +199,12 @@ def _is_cut_off(document: Any) -> bool:
 def _json_batches(text: str, named: type[Object] | None) -> list[_Batch]:
     if _STARTS_AS_ARRAY.match(text):  # As `jq .items` prints.
         text = f'{{"items":{text}}}'
-    try:
-        try:
-            return [_unpack(text, _decode, msgspec.Raw, named)]
-        except msgspec.DecodeError as error:
-            if "trailing characters" not in str(error):
-                raise
-        return [_unpack(part, _decode, msgspec.Raw, named) for part in _JSON_SEAM.split(without_logs(text))]
+    with suppress(msgspec.DecodeError):
+        return [_unpack(text, _decode, msgspec.Raw, named)]
+    try:  # It may be several documents.
+        return [_unpack(part, _decode, msgspec.Raw, named) for part in _JSON_SEAM.split(_without_logs(text))]
     except msgspec.DecodeError as error:
-        problem = "is cut off" if "truncated" in str(error) else f"is not valid JSON: {plain(error)}"
-        raise InputError(problem) from None
+        raise InputError(f"is cut off or is not valid JSON: {plain(error)}") from None
 
 
 @cache
@@ -200,9 +229,9 @@ def _unpack(source: Any, convert: _Convert, raw: Any, named: type[Object] | None
     try:
         document = convert(source, _Document[raw])
     except msgspec.ValidationError:
-        raise NotADumpError("is not a list of Kubernetes objects") from None
+        raise _NotADumpError from None
     if document.kind == "Config":
-        raise NotADumpError("is a kubeconfig")
+        raise _NotADumpError
     if not document.kind.endswith("List") and (document.kind or document.items is msgspec.UNSET):
         return _Batch(list(_objects([source], convert, None)), False)
     items = document.items or []
@@ -223,7 +252,7 @@ def _objects(items: Iterable[Any], convert: _Convert, listed: type[Object] | Non
             heading = _heading(item, convert)
             kind = listed.__name__ if listed else heading.kind
             if not kind:
-                raise NotADumpError("holds something that is not a Kubernetes object") from None
+                raise _NotADumpError from None
             if kind in ALL_KINDS:
                 name = plain(heading.metadata.name)
                 raise InputError(f"has a malformed {kind} {name}: {plain(error)}") from None

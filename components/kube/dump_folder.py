@@ -5,8 +5,7 @@ from pathlib import Path
 
 from ..common.errors import InputError
 from ..common.text import plain
-from .dump import DUMP_ADVICE
-from .dump_formats import kind_named_by
+from .dump import DUMP_ADVICE, kind_named_by
 from .objects import Node
 
 _BUNDLE_FOLDER = "cluster-resources"

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 
 from ..common.errors import InputError
 from ..common.text import plain
+from ..common.yaml_reader import TOO_DEEP
 from ..gke.provider_fields import same_name
 from .models import ClusterSettings
-from .written import MAX_DEPTH, Empty, Written, check_depth
+from .written import Empty, Written
 
 OUR_NAME = "gke-zero"
 EXTENDS = "extends"
@@ -44,7 +45,7 @@ def config_value(name: str, written: Written) -> Written:
         try:
             return Written.at(written.place, json.loads(written.value))
         except RecursionError:
-            check_depth(MAX_DEPTH + 1, written.place)
+            raise InputError(f"{written.place}: {TOO_DEEP}.") from None
         except ValueError:
             pass  # Validation reports it.
     return written

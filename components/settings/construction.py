@@ -1,9 +1,9 @@
-"""Gives `PoolSettings(machine_typ=...)` the errors that a stack file gets."""
+"""Makes `PoolSettings(machine_typ=...)` raise the errors that a stack file gets."""
 
 import sys
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
@@ -27,13 +27,15 @@ else:
 
                 caller = sys._getframe(1)
                 source = f"{cls.__name__} at {Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
-                raise _error_type(sys.modules.get("pulumi"))(source, validate(cls, written)[1]) from None
+                raise _error_type()(source, validate(cls, written)[1]) from None
 
 
 __all__ = ["WithOurErrors"]
 
 
 @cache
-def _error_type(pulumi: Any) -> type[SettingsError]:
-    """SettingsError, which in a program is also a RunError, so that Pulumi shows it with no traceback."""
-    return type(SettingsError.__name__, (SettingsError, pulumi.RunError), {}) if pulumi else SettingsError
+def _error_type() -> type[SettingsError]:
+    """Returns a SettingsError that is also a RunError, which Pulumi shows with no traceback."""
+    from pulumi import RunError  # Only a program gets here: the command uses `validate`.
+
+    return type(SettingsError.__name__, (SettingsError, RunError), {})

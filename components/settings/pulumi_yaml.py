@@ -8,7 +8,7 @@ import math
 import re
 from bisect import bisect_left
 from dataclasses import replace
-from itertools import count, takewhile
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -16,7 +16,8 @@ from yaml.composer import Composer
 
 from ..common.errors import InputError
 from ..common.text import plain
-from .written import MAX_VALUES, Empty, Written, check_depth
+from ..common.yaml_reader import YamlLimitError, check_limits
+from .written import Empty, Written
 
 _CONSTANTS = {
     spelling: value
@@ -39,7 +40,7 @@ _PASTED_IN = {
 
 
 class _Nodes(Composer):
-    """Composes libyaml's events in Python, where deep nesting is an exception and not a crash."""
+    """Composes libyaml's events in Python, so that scalars stay untagged and an anchor can be redefined."""
 
     def __init__(self, text: str) -> None:
         super().__init__()
@@ -59,6 +60,7 @@ class _Nodes(Composer):
 def from_yaml(text: str, file: str) -> Written:
     """The file's one document. `file` names it in places and errors."""
     try:
+        check_limits(text)
         nodes = _Nodes(text)
         root = nodes.get_node() if nodes.check_node() else None
         while nodes.check_node():
@@ -70,8 +72,8 @@ def from_yaml(text: str, file: str) -> Written:
         raise InputError(f"{file}:{line}: not valid YAML: {plain(error.problem)}. {fix}.") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{file} has control characters, which YAML does not allow. Is it a text file?") from None
-    except RecursionError:
-        raise InputError(f"{file} nests too deeply. Flatten it.") from None
+    except YamlLimitError as error:
+        raise InputError(f"{file}:{error.line}: {error}.") from None
     return _construct(root, file, _Comments(text)) if root else Written(None, f"{file}:1")
 
 
@@ -88,17 +90,12 @@ def scalar(text: str) -> Any:
 
 
 def _construct(root: yaml.Node, file: str, comments: "_Comments") -> Written:
-    built = count()
-
-    def build(node: yaml.Node, place: str, depth: int) -> Written:
-        check_depth(depth, place)
-        if next(built) > MAX_VALUES:
-            raise InputError(f"{file}: its aliases expand to over {MAX_VALUES:,} values. Use fewer.")
+    def build(node: yaml.Node, place: str) -> Written:
         if isinstance(node, yaml.ScalarNode):
             is_blank = node.tag == _UNTAGGED and not node.value
             return Written(_tagged(node, place), place, Empty.BLANK if is_blank else Empty.NULL)
         if isinstance(node, yaml.SequenceNode):
-            return Written([build(item, _place(file, item), depth + 1) for item in node.value], place)
+            return Written([build(item, _place(file, item)) for item in node.value], place)
         own: dict[str, Written] = {}
         inherited: dict[str, Written] = {}
         for key_node, value_node in node.value:
@@ -107,7 +104,7 @@ def _construct(root: yaml.Node, file: str, comments: "_Comments") -> Written:
                 raise InputError(f"{key_place}: a key must be text. Is a template's {{{{ }}}} left unfilled?")
             if key in own:
                 raise InputError(f"{key_place}: {plain(key)} is already set at {own[key].place}. Remove one.")
-            own[key] = build(value_node, key_place, depth + 1)
+            own[key] = build(value_node, key_place)
             if own[key].value is None and isinstance(node, yaml.MappingNode) and not node.flow_style:
                 own[key] = replace(own[key], comments=comments.below(key_node))
         if merged := own.pop("<<", None):
@@ -117,7 +114,7 @@ def _construct(root: yaml.Node, file: str, comments: "_Comments") -> Written:
                 inherited = base.value | inherited
         return Written(inherited | own, place)
 
-    return build(root, _place(file, root), 0)
+    return build(root, _place(file, root))
 
 
 class _Comments:

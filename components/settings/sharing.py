@@ -8,13 +8,14 @@ from pathlib import Path
 from ..common.errors import InputError
 from ..common.reading import name_of, read_text
 from ..common.text import plain
+from ..common.yaml_reader import MAX_REPEATED_VALUES
 from ..gke.provider_fields import same_name
 from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import EXTENDS, POOL_DEFAULTS, is_encrypted, is_of_project, likeliest_project, settings_in
 from .problems import KeyPath, Problem
 from .pulumi_yaml import from_yaml
 from .stray_keys import refuse_misplaced_keys, refuse_wrong_prefixes
-from .written import MAX_VALUES, Empty, Written
+from .written import Empty, Written
 
 MAX_BYTES = 256 * 1024  # For a file of settings. Checking one takes far longer than reading it.
 MAX_FILES = 16
@@ -25,7 +26,7 @@ _USERS_MAPS = ("labels", "metadata", "tags", "sysctls", "pools", "classes", "exc
 
 
 def read_settings_file(path: Path, advice: str) -> Written:
-    return from_yaml(read_text(path, advice, limit=MAX_BYTES, exact=True), name_of(path))
+    return from_yaml(read_text(path, advice, limit=MAX_BYTES), name_of(path))
 
 
 def with_extended_files(settings: Written, file: Path, folder: Path, warnings: list[Problem]) -> Written:
@@ -59,8 +60,10 @@ def with_pool_defaults(settings: Written, warnings: list[Problem]) -> Written:
     found, pools = pool_defaults(settings), entries.get("pools")
     if found and pools and pools.entries:
         _, defaults = found
-        if len(pools.entries) * sum(1 for _ in defaults.places()) > MAX_VALUES:
-            raise InputError(f"{defaults.place}: under every pool, this is over {MAX_VALUES:,} values. Use fewer.")
+        if len(pools.entries) * sum(1 for _ in defaults.places()) > MAX_REPEATED_VALUES:
+            raise InputError(
+                f"{defaults.place}: under every pool, this is over {MAX_REPEATED_VALUES:,} values. Use fewer."
+            )
         filled = {
             name: _merged(defaults, pool, ("pools", name), warnings) if _takes_defaults(pool) else pool
             for name, pool in pools.entries.items()

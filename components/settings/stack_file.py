@@ -119,7 +119,7 @@ def _document(path: Path, content: str | bytes | None) -> Written:
         document = read_settings_file(path, "Give the path of a stack file.")
     else:
         check_size(len(content), name, MAX_BYTES)
-        document = from_yaml(content if isinstance(content, str) else decode(content, name, exact=True), name)
+        document = from_yaml(content if isinstance(content, str) else decode(content, name), name)
     if not isinstance(document.value, dict | None):
         raise InputError(f"{name}:1: expected a mapping with a `config:` key. Is this a stack file?")
     if "runtime" in document.entries:

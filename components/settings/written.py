@@ -6,10 +6,8 @@ from enum import Enum, auto
 from typing import Any
 
 from ..common.errors import InputError
+from ..common.yaml_reader import MAX_DEPTH, TOO_DEEP
 from .problems import KeyPath
-
-MAX_DEPTH = 64
-MAX_VALUES = 100_000  # Aliases and poolDefaults can make a small file stand for a huge one.
 
 
 class Empty(Enum):
@@ -36,7 +34,8 @@ class Written:
     @classmethod
     def at(cls, place: str, data: Any, depth: int = 0) -> "Written":
         """Plain data, all of it from one place."""
-        check_depth(depth, place)
+        if depth > MAX_DEPTH:
+            raise InputError(f"{place}: {TOO_DEEP}.")
         if isinstance(data, dict):
             return cls({key: cls.at(place, inner, depth + 1) for key, inner in data.items()}, place)
         return cls([cls.at(place, inner, depth + 1) for inner in data] if isinstance(data, list) else data, place)
@@ -57,8 +56,3 @@ class Written:
         yield path, self.place
         for key, inner in enumerate(self.value) if isinstance(self.value, list) else self.entries.items():
             yield from inner.places((*path, key))
-
-
-def check_depth(depth: int, place: str) -> None:
-    if depth > MAX_DEPTH:
-        raise InputError(f"{place}: this nests too deeply, or an alias holds itself. Keep to {MAX_DEPTH} levels.")

@@ -176,7 +176,7 @@ def _entries(status: str) -> Sequence[_Entry] | None:
     if status.lstrip().startswith("Cluster-autoscaler status"):  # Text, up to GKE 1.29.
         entries = [entry for text in re.split(r"\bName:", status)[1:] if (entry := _text_entry(text))]
         return entries if "Cluster-wide:" in status else None
-    from ..kube.yaml_documents import yaml_documents  # PyYAML is slow to import.
+    from ..common.yaml_reader import yaml_documents  # PyYAML is slow to import.
 
     try:
         parsed = msgspec.convert(next(yaml_documents(status), None), _Status)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...common.errors import InputError
 from ...common.reading import STDIN, name_of, read_text
 from ...gke.labels import POOL_LABEL, region_of
-from ...kube.dump_formats import is_stack_file
 from ...kube.snapshot import Snapshot
 from ...nodepool.model import Pool
 from ...simulation.group_names import KnownPool, cluster_in_name, may_be_cut
@@ -32,11 +32,18 @@ def read_pools(file: str, dumps: Sequence[str]) -> list[DescribedPool]:
     if file == STDIN and STDIN in dumps:
         raise InputError("Standard input can feed only one of --from and --pools. Save the other to a file.")
     text = read_text(file)
-    if not (Path(file).name.startswith("Pulumi.") or is_stack_file(text)):
+    if not (Path(file).name.startswith("Pulumi.") or _is_stack_file(text)):
         return pools_from_gcloud(name_of(file), text)
     from ...plan.stack import plan_stack_file  # It loads pydantic.
 
     return [DescribedPool(pool) for pool in _pools(plan_stack_file(Path(file), text))]
+
+
+def _is_stack_file(text: str) -> bool:
+    """Whether it is YAML with a top-level `config` that holds our settings. A pool's YAML has a `config` too."""
+    is_gclouds = re.search(r"(?m)^(name|nodePools|selfLink):|^- ", text)
+    setting = re.search(r"(?m)gke-zero:|^ +([-\w.]+:)?location:", text)  # With any prefix, or none.
+    return not (is_gclouds or text.lstrip().startswith("[")) and bool(setting)
 
 
 def pools_of_the_stack_in(folder: Path, snapshot: Snapshot) -> list[DescribedPool]:

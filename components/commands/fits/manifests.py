@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ...common.errors import InputError
 from ...common.text import plain
+from ...common.yaml_reader import yaml_documents
 from ...gke.provider_fields import field_at
 from ...kube.objects import (
     ComputeClass,
@@ -21,7 +22,6 @@ from ...kube.objects import (
     StatefulSet,
     Workload,
 )
-from ...kube.yaml_documents import yaml_documents
 
 MOST_PODS = 20_000
 ADVICE = "Give Kubernetes manifests, such as what `helm template` prints."

@@ -104,7 +104,7 @@ def test_the_same_settings_however_written_give_the_same_answer(command, files):
         ({"dev": ""}, "location: missing."),
         ({"dev": "# caf\xe9".encode("latin-1")}, "Save it as UTF-8."),
         ({"dev": "#" * (stack_file.MAX_BYTES + 1)}, "is over the limit of 256 KiB"),
-        ({"dev": "config: &a {a: *a}"}, "nests too deeply"),
+        ({"dev": "config: &a {a: *a}"}, "nested too deeply"),
         (
             {"dev": "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))},
             "aliases expand",

@@ -19,7 +19,7 @@ def test_any_unicode_encoding_from_a_file_or_standard_input(tmp_path, monkeypatc
     data = pack(TEXT.encode(encoding))
     (tmp_path / "file").write_bytes(data)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
-    assert read_text(tmp_path / "file") == read_text("-", exact=True) == TEXT
+    assert read_text(tmp_path / "file") == read_text("-") == TEXT
 
 
 def test_a_named_pipe(tmp_path):
@@ -28,11 +28,10 @@ def test_a_named_pipe(tmp_path):
     assert read_text(tmp_path / "pipe") == TEXT
 
 
-def test_a_stray_byte_is_refused_only_where_the_text_must_be_exact(tmp_path):
+def test_a_stray_byte_is_refused_with_its_line(tmp_path):
     (tmp_path / "file").write_bytes(b"a: 1\n" + TEXT.encode("latin-1"))
-    assert read_text(tmp_path / "file").endswith("caf\ufffd\n")
-    with pytest.raises(InputError, match=r"file:2: .* Save it as UTF-8"):
-        read_text(tmp_path / "file", exact=True)
+    with pytest.raises(InputError, match=r"file:2: .* Save it as UTF-8.* Make one"):
+        read_text(tmp_path / "file", "Make one.")
 
 
 def test_the_limit_holds_for_a_file_a_stream_and_what_gzip_hides(tmp_path):

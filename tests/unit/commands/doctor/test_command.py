@@ -56,7 +56,6 @@ DESCRIBED = dump(*STUCK, thing("Namespace", "x", metadata={"annotations": {"by":
 ENCODED = {
     "PowerShell 5": DESCRIBED.replace("\n", "\r\n").encode("utf-16"),
     "a byte order mark": DESCRIBED.encode("utf-8-sig"),
-    "a Windows code page": DESCRIBED.encode("cp1252"),
     "gzip": gzip.compress(DESCRIBED.encode()),
     "YAML from PowerShell 5": yaml.safe_dump(json.loads(DESCRIBED)).encode("utf-16"),
 }
@@ -88,10 +87,13 @@ BAD = {
     "--from empty": "empty is a folder with no JSON or YAML file",
     "--from huge.json": f"The pod default/p: '{'1' * 31}' is too large for a quantity of 'cpu'",
     "--from huge-number.json": "too large for a quantity of 'cpu'",
-    "--from stuck.json page.html": "page.html is an HTML page",
+    "--from stuck.json page.html": "page.html is not a dump",
     "--from stuck.json --now 9999-12-31T23:59:59Z": "after the year 2999",
-    "--from stuck.json --pools page.html": "page.html is an HTML page",
+    "--from stuck.json --pools page.html": "page.html is not a list of node pools",
     "--from -": "Standard input is empty",
+    "--from cp1252.json": "cp1252.json:153: not text in a Unicode encoding. Save it as UTF-8",
+    "--from stuck.json --pools -": "Standard input is empty, so gcloud may have failed",
+    "--from stuck.json --pools error.txt": "error.txt is not a list of node pools",
     "--from cut.gz": "cut-off or damaged gzip",
     "--from quantity.json": "The node a: '2 cores' is not a quantity",
     "stuck.json": "put --from before a file",
@@ -112,6 +114,8 @@ BAD = {
 def test_bad_input(doctor, words, cause):
     Path("cut.gz").write_bytes(ENCODED["gzip"][:100])
     Path("quantity.json").write_text(dump(node("a", cpu="2 cores")))
+    Path("cp1252.json").write_bytes(DESCRIBED.encode("cp1252"))
+    Path("error.txt").write_text("ERROR: (gcloud.container.node-pools.list) Not found.\n")
     Path("empty").mkdir()
     Path("huge.json").write_text(dump(*STUCK, pod("p", cpu="1" * 31)))
     Path("huge-number.json").write_text(dump(*STUCK, pod("p", cpu=10**30)))

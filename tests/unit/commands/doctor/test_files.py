@@ -73,7 +73,7 @@ def test_a_folder_of_dumps_may_hold_other_things_but_no_damaged_one(doctor):
     write("deeper/other-cluster.json", dump(node("stranger")))
     assert doctor("--from", ".") == doctor("--from", "whole.json")
     write("pods.json", "error: You must be logged in to the server")
-    assert "pods.json starts with a message from kubectl" in doctor("--from", ".").err
+    assert "pods.json is not a dump" in doctor("--from", ".").err
     Path("pods.json").unlink()
     write("more.json", '{"items": [')
     assert "more.json is cut off" in doctor("--from", ".").err

@@ -8,7 +8,7 @@ from ..nodepool.limits import AUTO_PROVISIONED, ClusterLimits, most_of
 from ..nodepool.model import Pool
 from ..nodepool.warm import Window
 from .ceiling import ceiling
-from .node_price import node_price
+from .node_price import NodePrice, node_price
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Cost:
     pools: Mapping[str, Monthly]
     auto_provisioned: Monthly | None
     """If no pool grew. The limits hold for all together, so the total is less than the sum of its parts."""
+    auto_provisioned_price: NodePrice
+    """The same, with its estimates and the prices that it lacks."""
+    nodes: Monthly
+    """All nodes, auto-provisioned ones included."""
     fee: Monthly
     nat: Monthly
     total: Monthly
@@ -53,7 +57,7 @@ def cluster_cost(
     limits: ClusterLimits | None = None,
     warm: Mapping[str, Window] | None = None,
 ) -> Cost:
-    """What the pools and the cluster cost.
+    """Totals the cost of a cluster and its pools, for the preview, `check` and `review`.
 
     `fee` says whether the cluster is this stack's to pay for, and so its auto-provisioned nodes. Likewise `nat`.
     """
@@ -72,12 +76,14 @@ def cluster_cost(
         all_nodes = Monthly(all_nodes.minimum, known_nodes.maximum if priced else None)
     cluster_fee = fee_monthly() if fee else Monthly(0.0, 0.0)
     most_nodes = most_of([*declared, AUTO_PROVISIONED] if limits else declared, limits, lambda _: 1)
-    fewest_nodes = sum(idle_nodes(pool, warm.get(name)) for name, pool in pools.items())
-    gateway = nat_monthly(fewest_nodes, most_nodes) if nat else Monthly(0.0, 0.0)
+    fewest_nodes = sum(_idle_nodes(pool, warm.get(name)) for name, pool in pools.items())
+    gateway = _nat_monthly(fewest_nodes, most_nodes) if nat else Monthly(0.0, 0.0)
     known_total = total(known_nodes, cluster_fee, gateway)
     return Cost(
         pools=by_pool,
         auto_provisioned=auto,
+        auto_provisioned_price=nodes.get(AUTO_PROVISIONED.name, NodePrice()),
+        nodes=all_nodes,
         fee=cluster_fee,
         nat=gateway,
         total=total(all_nodes, cluster_fee, gateway),
@@ -96,10 +102,10 @@ def pool_monthly(pool: Pool, a_node: float | None, warm: Window | None = None) -
     def times(count: float) -> float | None:
         return 0.0 if count == 0 else None if a_node is None else count * a_node
 
-    return Monthly(times(idle_nodes(pool, warm)), times(pool.max_nodes))
+    return Monthly(times(_idle_nodes(pool, warm)), times(pool.max_nodes))
 
 
-def idle_nodes(pool: Pool, warm: Window | None) -> float:
+def _idle_nodes(pool: Pool, warm: Window | None) -> float:
     """How many nodes the pool has with no work, on average."""
     if warm is None:
         return pool.min_nodes
@@ -112,7 +118,7 @@ def fee_monthly() -> Monthly:
     return Monthly(fee, fee)
 
 
-def nat_monthly(fewest_nodes: float, most_nodes: int) -> Monthly:
+def _nat_monthly(fewest_nodes: float, most_nodes: int) -> Monthly:
     def gateway(nodes: float) -> float:
         return min(nodes * prices.NAT_HOURLY_A_NODE, prices.NAT_HOURLY_MOST) * prices.HOURS_A_MONTH
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from ...cost.ceiling import ceiling
 from ...cost.node_price import NodePrice, node_price
-from ...cost.totals import Monthly, basis, fee_monthly, idle_nodes, nat_monthly, pool_monthly, total
+from ...cost.totals import Cost, Monthly, basis, cluster_cost, fee_monthly, pool_monthly, total
 from ...gke.labels import region_of
 from ...gke.provider_fields import field_at
 from ...nodepool.features import FEATURES
-from ...nodepool.limits import AUTO_PROVISIONED, ClusterLimits, most_of
+from ...nodepool.limits import ClusterLimits
 from .foreign import foreign_noun
 from .pools import STATED_PRICE, SeenPool, cluster_location, pool_beside, pool_name, pools_of
 from .preview import CLUSTER, NAT, NODE_POOL, WARM_HOURS, Preview, Step
@@ -47,15 +47,10 @@ class Costs:
 
 
 def costs(preview: Preview) -> Costs:
-    lines: list[CostLine] = []
-    before: list[SeenPool] = []
-    after: list[SeenPool] = []
-    for step in (*preview.of_type(NODE_POOL), *preview.of_type(CLUSTER)):
-        old, new = (pools_of(step, preview, after=side) for side in (False, True))
-        before += old
-        after += new
-        if old or new:
-            lines.append(_pool_line(step, old, new))
+    steps = [*preview.of_type(NODE_POOL), *preview.of_type(CLUSTER)]
+    old_pools, new_pools = (_pools_by_step(steps, preview, after=side) for side in (False, True))
+    lines = [_pool_line(*each) for each in zip(steps, old_pools, new_pools, strict=True) if any(each[1:])]
+    before, after = list(chain(*old_pools)), list(chain(*new_pools))
     lines.sort(key=lambda line: (line.noun, line.name))
     for step in preview.of_type(CLUSTER):
         fees = (fee_monthly() if _exists(step, side) else _NOTHING for side in (False, True))
@@ -80,6 +75,22 @@ def costs(preview: Preview) -> Costs:
         totals_shown=shown,
         basis=basis(),
     )
+
+
+def _pools_by_step(steps: list[Step], preview: Preview, *, after: bool) -> list[list[SeenPool]]:
+    """The pools of each step, with their maximums capped by the cluster's limits as `check` caps them."""
+    found = [pools_of(step, preview, after=after) for step in steps]
+    limits, pools = _shared_limits(preview, after), list(chain(*found))
+    if limits is None or not all(map(_is_known, pools)):
+        return found
+    capped = iter(limits.capped([pool.spec for pool in pools]))
+    return [[replace(pool, spec=next(capped)) for pool in of_a_step] for of_a_step in found]
+
+
+def _cluster_cost(pools: list[SeenPool], region: str, limits: ClusterLimits | None) -> Cost:
+    specs = {str(index): pool.spec for index, pool in enumerate(pools)}
+    warm = {str(index): pool.warm for index, pool in enumerate(pools) if pool.warm}
+    return cluster_cost(specs, region, fee=True, nat=True, limits=limits, warm=warm)
 
 
 def _exists(step: Step, after: bool) -> bool:
@@ -134,6 +145,12 @@ def _limits(cluster: Step, after: bool) -> ClusterLimits | None:
     return ClusterLimits() if hidden else ClusterLimits.from_provider(readable(inputs))
 
 
+def _shared_limits(preview: Preview, after: bool) -> ClusterLimits | None:
+    """The limits that cover all the preview's pools. None with several clusters, or with pools left out."""
+    clusters = preview.of_type(CLUSTER)
+    return _limits(clusters[0], after) if preview.shows_everything and len(clusters) == 1 else None
+
+
 def _auto_provisioning_line(cluster: Step, preview: Preview, before: list[SeenPool], after: list[SeenPool]) -> CostLine:
     """What the cluster's limits add to its pools' own maximums, or take from them."""
     sides, prices = [], []
@@ -142,16 +159,10 @@ def _auto_provisioning_line(cluster: Step, preview: Preview, before: list[SeenPo
         if limits is None:
             sides.append(_NOTHING)
             continue
-        # The limits cover the cluster's own pools. With several clusters, or pools left out, they count in full.
-        pools = seen if preview.shows_everything and len(preview.of_type(CLUSTER)) == 1 else []
-        region = region_of(cluster_location(cluster, preview, after=is_after))
-        most = ceiling([pool.spec for pool in pools], limits, region)
-        alone = total(*(_monthly(replace(pool, warm=None)) for pool in pools))
-        prices.append(most.auto_provisioned)
-        if most.auto_provisioned.unknown or alone.minimum is None or alone.maximum is None:
-            sides.append(Monthly(0.0, None))
-        else:
-            sides.append(Monthly(0.0, most.with_pools - (alone.maximum - alone.minimum)))
+        pools = seen if _shared_limits(preview, is_after) else []  # Otherwise the limits count in full.
+        cost = _cluster_cost(pools, region_of(cluster_location(cluster, preview, after=is_after)), limits)
+        prices.append(cost.auto_provisioned_price)
+        sides.append(Monthly(0.0, _difference(total(*map(_monthly, pools)), cost.nodes).maximum))
     unchanged = _limits(cluster, False) == _limits(cluster, True) and before == after
     return CostLine(
         noun="Auto-provisioning of cluster",
@@ -202,10 +213,7 @@ def _nat(preview: Preview, pools: list[SeenPool], *, after: bool) -> Monthly:
         return _NOTHING
     if not all(pool.size_known for pool in pools):
         return _UNKNOWN
-    specs, clusters = [pool.spec for pool in pools], preview.of_type(CLUSTER)
-    limits = _limits(clusters[0], after) if len(clusters) == 1 else None
-    most = most_of([*specs, AUTO_PROVISIONED] if limits else specs, limits, lambda _: 1)
-    return nat_monthly(sum(idle_nodes(pool.spec, pool.warm) for pool in pools), most)
+    return _cluster_cost(pools, "", _shared_limits(preview, after)).nat  # Its price is the same in every region.
 
 
 def _difference(before: Monthly, after: Monthly) -> Monthly:

@@ -131,13 +131,16 @@ def _allow_sharing(definitions: dict[str, Any], settings: dict[str, Any]) -> Non
     """A file that shares settings may leave out what another gives, and remove that with null."""
     whole = definitions["PoolSettings"]
     definitions["WholePool"] = {key: whole.pop(key) for key in ("required", "anyOf")}
-    for block in (whole["properties"], settings["pools"]["patternProperties"], settings):
-        for name, field in block.items():
-            described = {"description": field["description"]} if "description" in field else {}
-            block[name] = {**described, "anyOf": [field, {"type": "null"}]}
+    nullable = (whole["properties"], settings["pools"]["patternProperties"], settings)
     paths = {"type": ["string", "array"], "items": {"type": "string"}}
     settings["extends"] = {**paths, "description": "A file of settings to put under these, or a list of such files."}
-    settings["poolDefaults"] = {"$ref": "#/$defs/PoolSettings", "description": "Goes under every workload pool."}
+    settings["poolDefaults"] = {"$ref": "#/$defs/PoolSettings", "description": "Default settings for workload pools."}
+    for block in nullable:
+        # At the top level, only a quoted null outlasts `pulumi config set`.
+        null = {"enum": [None, "null"]} if block is settings else {"type": "null"}
+        for name, field in block.items():
+            described = {"description": field["description"]} if "description" in field else {}
+            block[name] = {**described, "anyOf": [field, null]}
 
 
 def _shape_schema(kind: Kind, shape: Any, path: str) -> dict[str, Any]:

@@ -45,12 +45,19 @@ def test_a_stack_file_is_valid_for_us_and_for_editors(stack):
         {"pools": {"db": {"machineType": "n2-standard-4"}}},
         {"pools": {"DB": {"machineType": "n2-standard-4", "maxNodes": 1}}},
         {"systemPool": {"minNodes": 0}},
+        {"extends": "base.yaml", "pools": {"db": "null"}},
         {"systemPool": {"overrides": {"nodeConfig": {"spot": True}}}},
         {"overrides": {"fleet": {"projct": "p"}}},
     ],
 )
 def test_editors_are_told_of_mistakes(config):
     assert not SCHEMA.is_valid({"config": config})
+
+
+@pytest.mark.parametrize("key", ["gke-zero:pools", "poolDefaults", "alerts", "zones", "maxMonthlyCost"])
+@pytest.mark.parametrize("null", [None, "null"])
+def test_editors_accept_a_null_at_the_top_level(key, null):
+    SCHEMA.validate({"config": {"extends": "base.yaml", key: null}})
 
 
 @pytest.mark.parametrize("code", blocks("python"))

@@ -16,7 +16,7 @@ from .infra.alerts import make_alerts
 from .infra.interrupted import refuse_a_plain_rerun
 from .infra.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
 from .infra.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
-from .infra.offerings import warn_of_unoffered_machines
+from .infra.node_pool import PoolContext
 from .infra.outputs import (
     LONG_TIMEOUTS,
     after,
@@ -31,8 +31,9 @@ from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster
 from .infra.pool_safety import PoolSafety, access_to, kubeconfig_of, own_pools, planned_nodes
 from .infra.project import Foundation, make_foundation, make_network
 from .infra.stack_config import StackConfig
+from .infra.warnings import report_warnings
 from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
-from .node_pool import PoolContext, SystemPool, WorkloadPool
+from .node_pool import SystemPool, SystemPoolOfCluster, WorkloadPool, WorkloadPoolOfCluster
 from .nodepool.cluster import ClusterFacts
 from .nodepool.model import Pool
 from .nodepool.placement import Placement
@@ -45,9 +46,9 @@ from .plan.stack import checked_plan
 from .plan.summary import monthly_json, summary_lines
 from .providers.deletion_lock import DeletionLock
 from .settings.dicts import ClusterSettingsDict
-from .settings.models import ClassSettings, ClusterSettings, ComputeClassArgs
+from .settings.models import ClassSettings, ClusterSettings, ComputeClassArgs, SystemWorkloadsArgs
 from .settings.problems import SettingsError
-from .system_workloads import ClusterContext, SystemWorkloads
+from .system_workloads import ClusterContext, SystemWorkloads, SystemWorkloadsOfCluster
 
 
 class Cluster(pulumi.ComponentResource):
@@ -88,7 +89,11 @@ class Cluster(pulumi.ComponentResource):
 
         existing = settings.existing and locate_cluster(settings.existing.cluster, settings.location, settings.project)
         project = existing.project if existing else settings.project
-        found = look_up_cluster(existing, self, to_adopt=bool(first.adopted)) if existing else None
+        # Placements are plain values, and differ with auto-provisioning. So look at once, unless something comes first.
+        at_once = bool(
+            first.adopted or (existing and existing.is_plain and not (opts and (opts.depends_on or opts.parent)))
+        )
+        found = look_up_cluster(existing, self, at_once=at_once) if existing else None
         today = found.today if found else None
         first = self._plan(ClusterFacts.from_provider(today), None) if today else first
         owning = partial(
@@ -148,13 +153,13 @@ class Cluster(pulumi.ComponentResource):
             return pulumi.ResourceOptions(parent=self, depends_on=[need for need in needs if need is not None])
 
         self.system_pool = (
-            SystemPool._in_cluster(f"{name}-{SYSTEM_POOL}", context(SYSTEM_POOL), child(*ready))
+            SystemPoolOfCluster(f"{name}-{SYSTEM_POOL}", context(SYSTEM_POOL), child(*ready))
             if first.system_pool
             else None
         )
         # GKE taints a GPU pool only if a pool without GPUs is already there.
         self.pools = {
-            label: WorkloadPool._in_cluster(f"{name}-{label}", context(label), child(*ready, self.system_pool))
+            label: WorkloadPoolOfCluster(f"{name}-{label}", context(label), child(*ready, self.system_pool))
             for label in settings.pools
         }
         self.classes = {
@@ -164,22 +169,21 @@ class Cluster(pulumi.ComponentResource):
         self.placements = first.placements
         node_pools = {label: pool.node_pool for label, pool in self.pools.items()}
         alerts = make_alerts(name, first, self.name, project, node_pools, checked)
-        surroundings = ClusterContext(
-            plan.apply(lambda final: final.cluster.addons),
-            self.cluster,
-            plan.apply(lambda final: planned_nodes(final.planned[SYSTEM_POOL])) if first.system_pool else (),
-            mark,
-        )
-        self.system_workloads = SystemWorkloads._within(
-            surroundings,
+        self.system_workloads = SystemWorkloadsOfCluster(
             name,
-            {
+            SystemWorkloadsArgs.model_construct(
                 **dict(settings.system_workloads),
-                "kubeconfig": self.kubeconfig,
-                "node_selector": first.system_selector,
-                "max_nodes": plan.apply(lambda final: final.system_max_nodes),
-                "cluster_identifier": self.cluster.id if self.cluster else access.apply(lambda known: known.id),
-            },
+                node_selector=first.system_selector,
+                max_nodes=plan.apply(lambda final: final.system_max_nodes),
+                cluster_identifier=self.cluster.id if self.cluster else access.apply(lambda known: known.id),
+            ),
+            ClusterContext(
+                self.kubeconfig,
+                plan.apply(lambda final: final.cluster.addons),
+                self.cluster,
+                plan.apply(lambda final: planned_nodes(final.planned[SYSTEM_POOL])) if first.system_pool else (),
+                mark,
+            ),
             pulumi.ResourceOptions(parent=self, depends_on=verdict.apply(self._pools_before_pins)),
         )
         self._guard(settings, [self.system_pool, *self.pools.values(), *self.classes.values(), *alerts])
@@ -231,10 +235,7 @@ class Cluster(pulumi.ComponentResource):
 
     def _report(self, plan: Plan, project: pulumi.Input[str] | None) -> Plan:
         pulumi.log.info("\n".join(summary_lines(plan)), self)
-        for warning in plan.warnings:
-            pulumi.log.warn(str(warning), self)
-        warn_of_unoffered_machines(plan, project, self)
-        return plan
+        return report_warnings(plan, project, self)
 
     def _make_cluster(
         self, plan: Plan, foundation: Foundation, options: pulumi.ResourceOptions

@@ -47,7 +47,7 @@ class ComputeClass(pulumi.ComponentResource):
         made = Class(
             name,
             {
-                **context.safety.connection(),
+                **context.safety.owned_by_stack,
                 "className": plan.name,
                 # A new pool is listed before the one that it replaces is deleted.
                 "nodePools": [pool.node_pool.name for pool in pools],
@@ -57,7 +57,7 @@ class ComputeClass(pulumi.ComponentResource):
             context.on_the_cluster(self, after(known_or_none(context.cluster_version).apply(check))),
         )
         for namespace in plan.namespaces:
-            props = {**context.safety.connection(), "className": plan.name, "namespace": namespace}
+            props = {**context.safety.owned_by_stack, "className": plan.name, "namespace": namespace}
             NamespaceDefault(f"{name}/{namespace}", props, context.on_the_cluster(self, [made]))
         self.register_outputs({})
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -29,8 +29,9 @@ from .infra.outputs import (
 from .kube.client import DEFAULT_PATIENCE_SECONDS
 from .kube.connections import connect
 from .kube.objects import Node, PodDisruptionBudget
+from .kube.owner import ON_PDBS
 from .kube.reads import read_workloads
-from .pinning.claims import STACK_ANNOTATION, TOKEN_ANNOTATION, Holder, held_by_others, who_holds
+from .pinning.claims import Holder, held_by_others, who_holds
 from .pinning.discovery import (
     ClusterSnapshot,
     Discovery,
@@ -60,6 +61,7 @@ _contenders: WeakKeyDictionary[Any, list["SystemWorkloads"]] = WeakKeyDictionary
 class ClusterContext(NamedTuple):
     """What a Cluster knows, and a SystemWorkloads on its own does not."""
 
+    kubeconfig: pulumi.Output[str]
     addons: pulumi.Input[Addons] = _ON_EVERY_CLUSTER
     own_cluster: pulumi.Resource | None = None  # One that takes the pins along when it is deleted.
     planned_nodes: pulumi.Input[Sequence[Node]] = ()  # Those of a system pool that we make.
@@ -72,24 +74,24 @@ class SystemWorkloads(pulumi.ComponentResource):
     resources: pulumi.Output[list[pulumi.Resource]]
     """The pins, the PDBs, their claim and their provider. Put this in depends_on to wait for them."""
 
-    _surroundings = ClusterContext()
-    _kubeconfig_is_ours = False  # The one that Cluster builds holds no credential. A user's is always a secret.
-
     def __init__(
         self, name: str, args: SystemWorkloadsArgs | SystemWorkloadsArgsDict, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         refuse_import(f"SystemWorkloads {name}", opts)
-        addons, own_cluster, planned_nodes, mark = self._surroundings
         settings, problems = validate(SystemWorkloadsArgs, args)
         with without_traceback():
             if problems or settings is None:
                 raise SettingsError(f"SystemWorkloads {name}", problems)
+        # A user's kubeconfig is always a secret. The one that Cluster builds holds no credential.
+        self._register(name, settings, ClusterContext(pulumi.Output.secret(settings.kubeconfig)), opts)
+
+    def _register(
+        self, name: str, settings: SystemWorkloadsArgs, context: ClusterContext, opts: pulumi.ResourceOptions | None
+    ) -> None:
         super().__init__("gke-zero:index:SystemWorkloads", name, None, opts)
-        self._prefix, self._settings, self._own_cluster = name, settings, own_cluster
-        self._stack = stack_name()
+        self._kubeconfig, addons, self._own_cluster, planned_nodes, mark = context
+        self._prefix, self._settings, self._stack = name, settings, stack_name()
         self._pool_may_change = bool(opts and opts.depends_on) or isinstance(settings.node_selector, pulumi.Output)
-        as_output: Any = pulumi.Output.from_input if self._kubeconfig_is_ours else pulumi.Output.secret
-        self._kubeconfig: pulumi.Output[str] = as_output(settings.kubeconfig)
         self._contenders = _contenders.setdefault(running_program(), [])
         if wanted_namespaces(settings):
             self._contenders.append(self)
@@ -100,9 +102,9 @@ class SystemWorkloads(pulumi.ComponentResource):
 
         seen = all_known_or_none(urn, self._kubeconfig, addons).apply(look_in_background)
         # A killed `up` can leave a PDB that the state lacks, and the rerun must take it over.
-        self._budget_provider = self._make_provider(f"{name}-budgets", seen, upsert=True)
+        self._pdb_provider = self._make_provider(f"{name}-budgets", seen, upsert=True)
         # The provider's id is in the state before anything is on the cluster, and outlasts a new stack name.
-        self._holder = all_known_or_none(urn, self._budget_provider.id, settings.cluster_identifier, mark).apply(
+        self._holder = all_known_or_none(urn, self._pdb_provider.id, settings.cluster_identifier, mark).apply(
             lambda known: Holder(
                 known[1] or "", self._stack, name, short_hash(f"{_path_of(known[0])}/{known[2]}"), known[3]
             )
@@ -115,16 +117,6 @@ class SystemWorkloads(pulumi.ComponentResource):
             pulumi.Output.all(self._found, self._holder, urn).apply(lambda values: self._declare(*values))
         )
         self.register_outputs({})
-
-    @classmethod
-    def _within(
-        cls, surroundings: ClusterContext, name: str, args: Mapping[str, Any], opts: pulumi.ResourceOptions
-    ) -> Self:
-        """Makes the one of a Cluster."""
-        component = cls.__new__(cls)
-        component._surroundings, component._kubeconfig_is_ours = surroundings, True
-        cls.__init__(component, name, cast("SystemWorkloadsArgsDict", args), opts)
-        return component
 
     @cached_property
     def provider(self) -> k8s.Provider:
@@ -153,25 +145,24 @@ class SystemWorkloads(pulumi.ComponentResource):
             return look(client, settings, settle(client, settings, addons or _ON_EVERY_CLUSTER), self._stack)
 
     async def _discover(
-        self, sight: ClusterSnapshot | None, me: Holder, pool: list[Any], addons: Addons | None
+        self, seen: ClusterSnapshot | None, me: Holder, pool: list[Any], addons: Addons | None
     ) -> Discovery:
-        if sight is None:
+        if seen is None:
             return expect(self._settings, addons or _ON_EVERY_CLUSTER)
         preview = pulumi.runtime.is_dry_run()
         selector, max_nodes, planned_nodes = pool
         facts = SystemPoolFacts(selector or {}, max_nodes, (planned_nodes or ()) if preview else ())
-        theirs = await self._held_by_others(sight, me)
+        theirs = await self._held_by_others(seen, me)
         ours = [namespace for namespace in self._settings.namespaces if namespace not in theirs]
 
-        def is_ours(budget: PodDisruptionBudget) -> bool:
-            notes = budget.metadata.annotations
-            return notes.get(STACK_ANNOTATION) == me.stack or notes.get(TOKEN_ANNOTATION) == me.token
+        def is_ours(pdb: PodDisruptionBudget) -> bool:
+            return me.owner.may_take_from(ON_PDBS.read(pdb.metadata.annotations))
 
         with without_traceback():
             if theirs and not me.token and not preview:  # Going on would delete pins that may well be ours.
                 raise ClusterError(f"The pins of {self._prefix} stay as they are, since what they depend on is not up.")
             settings = self._settings.model_copy(update={"namespaces": ours})
-            found = await asyncio.to_thread(discover, sight, settings, facts, is_ours)
+            found = await asyncio.to_thread(discover, seen, settings, facts, is_ours)
             found.warnings += who_holds(theirs, me)
             # This very update may add or enlarge the pool, so a preview cannot hold today's against it.
             if found.refusal and not (preview and (self._pool_may_change or not selector)):
@@ -180,14 +171,14 @@ class SystemWorkloads(pulumi.ComponentResource):
                 found.warnings.append(f"Unless this update fixes it, `up` will refuse to pin. {found.refusal}")
             return found
 
-    async def _held_by_others(self, sight: ClusterSnapshot, me: Holder) -> dict[str, Holder]:
+    async def _held_by_others(self, seen: ClusterSnapshot, me: Holder) -> dict[str, Holder]:
         """Who else holds the namespaces that we want. A free one goes to the first component in the program."""
         wanted = wanted_namespaces(self._settings)
-        theirs = held_by_others(sight.holders, me, [each._prefix for each in self._contenders if each is not self])
-        free = [each for each in wanted if each not in theirs and sight.holders.get(each) != me]
+        theirs = held_by_others(seen.holders, me, [each._prefix for each in self._contenders if each is not self])
+        free = [each for each in wanted if each not in theirs and seen.holders.get(each) != me]
         for earlier in self._contenders[: self._contenders.index(self)] if free else ():
             found, holder = await value_of(earlier._found), await value_of(earlier._holder)
-            if found and holder and found.cluster == sight.identity:
+            if found and holder and found.cluster == seen.identity:
                 theirs |= {namespace: holder for namespace in found.namespaces if namespace in free}
         return {namespace: theirs[namespace] for namespace in wanted if namespace in theirs}
 
@@ -195,15 +186,15 @@ class SystemWorkloads(pulumi.ComponentResource):
         for warning in found.warnings:
             pulumi.log.warn(plain(warning), self)
         if not found.namespaces:
-            return [self._budget_provider]
+            return [self._pdb_provider]
         on_the_cluster = {
             "cluster": found.cluster or unknown(),
             "kubeconfig": self._kubeconfig,
             "timeoutSeconds": self._settings.timeout_minutes * 60,
         }
         claim = self._declare_claim(found, me, on_the_cluster)
-        budgets = self._declare_budgets(found, _budget_suffix(urn), claim)
-        return [self._budget_provider, claim, *budgets, *self._declare_pins(found, claim, on_the_cluster)]
+        pdbs = self._declare_pdbs(found, _pdb_suffix(urn), claim)
+        return [self._pdb_provider, claim, *pdbs, *self._declare_pins(found, claim, on_the_cluster)]
 
     def _declare_claim(self, found: Discovery, me: Holder, on_the_cluster: Mapping[str, Any]) -> Claim:
         return Claim(
@@ -211,7 +202,7 @@ class SystemWorkloads(pulumi.ComponentResource):
             {
                 **on_the_cluster,
                 **msgspec.structs.asdict(me),
-                "token": self._budget_provider.id,
+                "token": self._pdb_provider.id,
                 "clusterIdentifier": self._settings.cluster_identifier,
                 "namespaces": found.namespaces,
                 "pinnedNamespaces": found.pinned_namespaces,
@@ -257,28 +248,28 @@ class SystemWorkloads(pulumi.ComponentResource):
             earlier = [] if pulumi.runtime.is_dry_run() else pins
         return declared
 
-    def _declare_budgets(self, found: Discovery, suffix: str, claim: Claim) -> list[pulumi.Resource]:
-        live = {budget.name: budget.metadata.annotations for budget in found.live_pdbs}
+    def _declare_pdbs(self, found: Discovery, suffix: str, claim: Claim) -> list[pulumi.Resource]:
+        live = {pdb.name: pdb.metadata.annotations for pdb in found.live_pdbs}
         # A saved plan would hold `up` to the time of its preview.
         now = unknown() if pulumi.runtime.is_dry_run() else datetime.now(UTC).isoformat(timespec="milliseconds")
         declared: list[pulumi.Resource] = []
-        for budget in found.pdbs:
-            name = f"{budget.name}{suffix}"
+        for pdb in found.pdbs:
+            name = f"{pdb.name}{suffix}"
             annotations: dict[str, pulumi.Input[str]] = {
-                STACK_ANNOTATION: self._stack,
-                TOKEN_ANNOTATION: self._budget_provider.id,
+                ON_PDBS.stack: self._stack,
+                ON_PDBS.id: self._pdb_provider.id,
                 # Changes only when the PDB has gone from the cluster, so that a plain `up` makes it again.
                 _CREATED_ANNOTATION: live.get(name, {}).get(_CREATED_ANNOTATION, now),
                 "pulumi.com/patchForce": "true",
             }
             declared.append(
                 k8s.policy.v1.PodDisruptionBudget(
-                    f"{self._prefix}/{budget.name}",
+                    f"{self._prefix}/{pdb.name}",
                     metadata={"name": name, "namespace": SYSTEM_NAMESPACE, "annotations": annotations},
-                    spec=cast("Any", pdb_spec(budget.selector)),
+                    spec=cast("Any", pdb_spec(pdb.selector)),
                     opts=pulumi.ResourceOptions(
                         parent=self,
-                        provider=self._budget_provider,
+                        provider=self._pdb_provider,
                         depends_on=[claim],
                         protect=False,
                         replace_on_changes=[f'metadata.annotations["{_CREATED_ANNOTATION}"]'],
@@ -289,11 +280,20 @@ class SystemWorkloads(pulumi.ComponentResource):
         return declared
 
 
+class SystemWorkloadsOfCluster(SystemWorkloads):
+    """The constructor that Cluster uses."""
+
+    def __init__(
+        self, name: str, settings: SystemWorkloadsArgs, context: ClusterContext, opts: pulumi.ResourceOptions
+    ) -> None:
+        self._register(name, settings, context, opts)
+
+
 def _path_of(urn: str) -> str:
     """The URN without its stack and project."""
     return urn.split("::", 2)[2]
 
 
-def _budget_suffix(urn: str) -> str:
+def _pdb_suffix(urn: str) -> str:
     """The end of a PDB's name. Each component has its own, so a renamed one never deletes its successor's."""
     return f"-gke-zero-{short_hash(_path_of(urn))}"

@@ -8,7 +8,6 @@ SYSTEM_POOL = "system"
 MADE_BY_LABEL = "gke-zero/made-by"
 ADOPTED_BY_LABEL = "gke-zero/adopted-by"
 OWNER_LABELS = (MADE_BY_LABEL, ADOPTED_BY_LABEL)
-OWNER_ANNOTATION = "gke-zero/owner"  # On a class, a namespace with our default class, and warm hours.
 WARM_NAMESPACE = "gke-zero-warm"
 WARM_LABEL = "gke-zero/warm"  # On what keeps a pool warm, with the pool's name.
 WARM_ANNOTATION = "gke-zero/warm-hours"  # On its pods: the window in words.

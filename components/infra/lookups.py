@@ -37,6 +37,10 @@ class TheirCluster:
     location: str
     project: pulumi.Input[str] | None
 
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.name, str) and isinstance(self.project, str | None)
+
 
 def locate_cluster(cluster: pulumi.Input[str], location: str, project: pulumi.Input[str] | None) -> TheirCluster:
     """Splits a cluster's name or path into the parts that the provider takes."""
@@ -64,12 +68,12 @@ class FoundCluster:
         return Access.from_provider(self.today).id if self.today else None
 
 
-def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource, *, to_adopt: bool) -> FoundCluster:
-    """The cluster at Google. To adopt a pool it is read at once, since that pool's resource options depend on it."""
-    if not to_adopt:
+def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource, *, at_once: bool) -> FoundCluster:
+    """The cluster at Google. Adoption needs it `at_once`, as plain values: resource options depend on it."""
+    if not at_once:
         known = once_made(cluster.name, cluster.project, once_registered(parent))
         return FoundCluster(known.apply(lambda parts: _get_cluster(parts[0], cluster.location, parts[1], parent)))
-    if not isinstance(cluster.name, str) or not isinstance(cluster.project, str | None):
+    if not (isinstance(cluster.name, str) and isinstance(cluster.project, str | None)):
         raise pulumi.RunError("To adopt a pool, give its cluster and project as plain text, and not as Outputs.")
     today = _get_cluster(cluster.name, cluster.location, cluster.project, parent)
     return FoundCluster(pulumi.Output.from_input(today), today)

@@ -47,7 +47,8 @@ def own_pools(
     """Declares the component's mark, and finds the pools that have it in the cluster that `fields` describe."""
     facts = known_or_none(fields).apply(lambda found: ClusterFacts.from_provider(found) if found else None)
     unused = facts.apply(lambda found: unused_mark(name, found.pools.values() if found else ()))
-    record = PoolOwner(name, unused, pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun())))
+    options = pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun()), ignore_changes=["mark"])
+    record = PoolOwner(name, {"mark": unused}, options)
     mark = all_known_or_none(record.id, unused).apply(lambda marks: str(marks[0] or marks[1]))
 
     def with_owner(found: ClusterFacts | None, mark: str) -> ClusterFacts | None:
@@ -61,11 +62,14 @@ class PoolSafety:
     access: pulumi.Output[Access]
     workloads: SystemWorkloadsSettings | None = None  # None for a pool on its own, which may have pins or not.
 
-    def connection(self) -> dict[str, Any]:
-        """The inputs with which a dynamic resource reaches the cluster, and marks what it makes there."""
-        return {**self.way_in(), "stack": stack_name()}
+    @property
+    def owned_by_stack(self) -> dict[str, Any]:
+        """The inputs of a dynamic resource that names its stack on what it makes."""
+        return {**self.connection, "stack": stack_name()}
 
-    def way_in(self) -> dict[str, Any]:
+    @property
+    def connection(self) -> dict[str, Any]:
+        """The inputs with which a dynamic resource reaches the cluster."""
         return {
             "cluster": self.access.apply(lambda known: known.id),
             "kubeconfig": self.access.apply(kubeconfig_of),
@@ -115,7 +119,8 @@ class PoolSafety:
             name,
             {
                 "pool": pool.name,
-                **self.way_in(),
+                "component": name,
+                **self.connection,
                 "namespaces": sorted({*SYSTEM_NAMESPACES, *(self.workloads.namespaces if self.workloads else ())}),
                 "needsAnswer": self._needs_answer if self.workloads else None,
                 "isWorkloadPool": not is_system_pool or None,

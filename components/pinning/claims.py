@@ -14,9 +14,7 @@ from ..gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ..kube.client import Client
 from ..kube.edits import Json, delete_if_there, edit, read_if_there
 from ..kube.objects import ConfigMap, PodDisruptionBudget
-
-STACK_ANNOTATION = "gke-zero/stack"
-TOKEN_ANNOTATION = "gke-zero/claim"
+from ..kube.owner import ON_PDBS, Owner
 
 _NAME = "gke-zero"
 _CONFIG_MAPS = f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps"
@@ -32,16 +30,20 @@ class Holder(msgspec.Struct, frozen=True):
     place: str = ""  # Changes with whatever else gives the component a new token, such as a new name.
     mark: str = ""  # That of its Cluster's pools, by which the Cluster knows it before the token is known.
 
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.token, self.stack)
+
 
 def read_holders(client: Client) -> dict[str, Holder]:
     found = read_if_there(client, _PATH)
     return _decoded(msgspec.json.decode(found, type=ConfigMap).data) if found else {}
 
 
-def holders_without_a_claim(budgets: Iterable[PodDisruptionBudget], stack: str) -> dict[str, Holder]:
+def holders_without_a_claim(pdbs: Iterable[PodDisruptionBudget], stack: str) -> dict[str, Holder]:
     """The holders that are on version 1.0.0, which made no claim, but whose PDBs name their stack."""
-    notes = [each.metadata.annotations for each in budgets]
-    stacks = {each[STACK_ANNOTATION] for each in notes if STACK_ANNOTATION in each and TOKEN_ANNOTATION not in each}
+    owners = (ON_PDBS.read(each.metadata.annotations) for each in pdbs)
+    stacks = {owner.stack for owner in owners if owner.stack and not owner.id}
     return dict.fromkeys(SYSTEM_NAMESPACES, Holder("", min(stacks))) if stacks and stack not in stacks else {}
 
 
@@ -78,21 +80,21 @@ def who_holds(theirs: Mapping[str, Holder], me: Holder) -> list[str]:
 
 def hold(client: Client, me: Holder, namespaces: Collection[str]) -> None:
     """Makes these namespaces, and no others, this holder's."""
-    note = msgspec.json.encode(me).decode()
+    entry = msgspec.json.encode(me).decode()
 
     def patch(config_map: Json) -> Json | None:
         data = config_map.get("data") or {}
         holders = _decoded(data)
         for namespace, holder in holders.items():
-            if namespace in namespaces and holder.token != me.token and holder.stack != me.stack:
+            if namespace in namespaces and not me.owner.may_take_from(holder.owner):
                 raise ClusterError(f"The stack {holder.stack} has just claimed {namespace}. Run `pulumi up` again.")
         wanted: Json = {namespace: None for namespace, holder in holders.items() if holder.token == me.token}
-        wanted |= dict.fromkeys(namespaces, note)
+        wanted |= dict.fromkeys(namespaces, entry)
         return {"data": wanted} if any(data.get(key) != value for key, value in wanted.items()) else None
 
     if namespaces and read_if_there(client, _PATH) is None:
         try:
-            client.post(_CONFIG_MAPS, {"metadata": {"name": _NAME}, "data": dict.fromkeys(namespaces, note)})
+            client.post(_CONFIG_MAPS, {"metadata": {"name": _NAME}, "data": dict.fromkeys(namespaces, entry)})
             return
         except ApiError as error:
             if error.status != HTTPStatus.CONFLICT:

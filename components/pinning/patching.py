@@ -11,6 +11,7 @@ from ..kube import reads
 from ..kube.client import Client
 from ..kube.edits import Json, Target, delete_if_there
 from ..kube.objects import Deployment, Pod, Workload
+from ..kube.owner import ON_PDBS
 from ..kube.waiting import polls
 from .annotation import (
     PinRecord,
@@ -23,7 +24,6 @@ from .annotation import (
     record_of,
     selects,
 )
-from .claims import TOKEN_ANNOTATION
 from .pins import AT_A_TIME
 
 _CLEAN_UP_SECONDS = 120.0
@@ -187,5 +187,5 @@ def sweep_pins(client: Client, namespaces: Iterable[str], is_stray: Callable[[Wo
 
 def sweep_pdbs(client: Client, token: str) -> None:
     for pdb in reads.read_pdbs(client):
-        if pdb.metadata.annotations.get(TOKEN_ANNOTATION) == token:
+        if ON_PDBS.read(pdb.metadata.annotations).id == token:
             delete_if_there(client, f"/apis/policy/v1/namespaces/{SYSTEM_NAMESPACE}/poddisruptionbudgets/{pdb.name}")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import ClusterError
-from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, OWNER_ANNOTATION
+from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
 from ..gke.replacement import Effect
 from ..gke.system_workloads import SYSTEM_NAMESPACES
 from ..kube.client import Client
@@ -18,6 +18,7 @@ from ..kube.objects import (
     Pod,
     StatefulSet,
 )
+from ..kube.owner import ON_OTHERS
 from ..kube.reads import read_workloads
 from ..kube.snapshot import Snapshot, read_snapshot
 from ..nodepool.cluster import ClusterFacts
@@ -71,7 +72,7 @@ class Update:
         today = _default_classes(namespaces)
         if self.default_classes is None:
             return today
-        ours = {each.name for each in namespaces if OWNER_ANNOTATION in each.metadata.annotations}
+        ours = {each.name for each in namespaces if ON_OTHERS.id in each.metadata.annotations}
         theirs = {name: each for name, each in today.items() if name not in ours or each not in self._own_classes}
         return {**self.default_classes, **theirs}
 
@@ -130,7 +131,7 @@ def _impact(
     changes: Sequence[PoolChange], snapshot: Snapshot, pods: PodChanges, update: Update, advice: str = _PIN_ADVICE
 ) -> Impact:
     impact = impact_of(changes, snapshot, pods, update.cluster.addons)
-    is_pinned = any(finding.workload in pods.pinned for _, finding in impact.stranded)
+    is_pinned = any(finding.workload in pods.pinned for finding in impact.stranded)
     if refusal := as_refusal(impact, advice if is_pinned else ""):
         raise StrandsSystemPodError(refusal)
     return impact

@@ -1,12 +1,15 @@
-"""Records that this stack has adopted a pool, and takes off what the stack added when it releases the pool."""
+"""The edits of an adopted pool that Google's provider cannot make, which go straight to GKE's API.
+
+`Adoption` takes off what the stack added when it releases the pool. `PoolTaints` removes the taints that the settings
+lack, since the provider knows only of those that it set itself.
+"""
 
 import shlex
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import NotRequired
 
-import pulumi
 from pulumi import dynamic
 
 from ..common.errors import ClusterError, InputError
@@ -16,87 +19,122 @@ from ..kube.connections import ONE_LOOK
 from ..kube.gke_api import GkeApi
 from ..kube.objects import Deployment, Node, Pod, StatefulSet
 from ..kube.snapshot import Snapshot, read_snapshot
-from ..nodepool.api import from_api
+from ..nodepool.api import from_api, to_api
 from ..nodepool.model import Pool
+from ..nodepool.node import gke_taints
 from ..simulation.impact.released import released
 from ..simulation.node_keys import is_reserved
-from .base import Props, Provider, as_failure, client_for, differ, with_newest_connection
-from .pool_taints import write_taints
-
-_INPUTS = ("pool", "cluster", "mark", "added")
+from .base import OnCluster, Props, Provider, Resource, as_failure, client_for, known_to_differ
 
 # The pools that the running program adopts. A renamed Adoption is made before the old one is deleted.
 _still_adopted: set[str] = set()
 
 
-class AdoptionProvider(Provider):
+class OfPool(OnCluster):
+    pool: str  # Its id.
+
+
+class AdoptionInputs(OfPool):
+    mark: str
+    added: list[str]  # The keys of the labels and taints that are ours.
+    refusal: NotRequired[str]  # Why a first adoption may not go on. It is not stored.
+
+
+class PoolTaintsInputs(OfPool):
+    unwanted: list[str]  # The taints that the program found on the pool, and the settings lack.
+
+
+class AdoptionProvider(Provider[AdoptionInputs]):
+    inputs = AdoptionInputs
+
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
-        """Refuses a first take-over that differs from the live pool, in previews too. `refusal` is not stored."""
+        """Refuses a first adoption that differs from the live pool, in previews too."""
         if news.get("refusal") and _olds.get("pool") != news["pool"]:
             with as_failure():
                 raise InputError(news["refusal"])
         _still_adopted.add(news["pool"])
         return dynamic.CheckResult({key: value for key, value in news.items() if key != "refusal"}, [])
 
-    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        moved = ["pool"] if _olds["pool"] != _news["pool"] else []
-        return dynamic.DiffResult(changes=differ(_olds, _news, _INPUTS), replaces=moved)
+    def compare(self, id_: str, old: AdoptionInputs, new: AdoptionInputs) -> dynamic.DiffResult:
+        return dynamic.DiffResult(changes=self.differ(old, new), replaces=known_to_differ(old, new, "pool"))
 
-    def create(self, props: Props) -> dynamic.CreateResult:
-        return dynamic.CreateResult("adoption", dict(props))
-
-    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(dict(_news))
-
-    def delete(self, _id: str, _props: Props) -> None:
+    def remove(self, id_: str, stored: AdoptionInputs) -> None:
         """One stored by 1.1.0 has no mark, and no way to the cluster."""
-        if "mark" not in _props or _props["pool"] in _still_adopted:
+        if not stored.get("mark") or stored["pool"] in _still_adopted:
             return
-        with as_failure():
-            try:
-                _release(with_newest_connection(_props))
-            except ClusterError as error:
-                problem = f"The pool {_props['pool']} keeps what gke-zero added to it. {error} {_by_hand(_props)}"
-                if COMPUTE_CLASS_LABEL in _props["added"]:  # Only a taint can strand a pod.
-                    raise ClusterError(problem) from None
-                print(problem, file=sys.stderr)
+        try:
+            _release(stored)
+        except ClusterError as error:
+            problem = f"The pool {stored['pool']} keeps what gke-zero added to it. {error} {_by_hand(stored['pool'])}"
+            if COMPUTE_CLASS_LABEL in stored["added"]:  # Only a taint can strand a pod.
+                raise ClusterError(problem) from None
+            print(problem, file=sys.stderr)
 
-    def is_gone(self, props: Props) -> bool:
+    def is_gone(self, stored: AdoptionInputs) -> bool:
         return False
 
 
-class Adoption(dynamic.Resource, module="gke-zero", name="Adoption"):
-    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(AdoptionProvider(), name, dict(props), opts)
+class PoolTaintsProvider(Provider[PoolTaintsInputs]):
+    """Runs after the pool's own update, which leaves it nothing to do where the provider knew of the taint."""
+
+    inputs = PoolTaintsInputs
+
+    def compare(self, id_: str, old: PoolTaintsInputs, new: PoolTaintsInputs) -> dynamic.DiffResult:
+        return dynamic.DiffResult(changes=self.differ({**old, "unwanted": []}, new))
+
+    def apply(self, id_: str, old: PoolTaintsInputs | None, new: PoolTaintsInputs) -> None:
+        if new["unwanted"]:
+            gke, pool, _ = _look_up(new)
+            kept = tuple(taint for taint in pool.taints if str(taint) not in new["unwanted"]) if pool else ()
+            if pool and kept != pool.taints:
+                _write_taints(gke, new, replace(pool, taints=kept))
+
+    def is_gone(self, stored: PoolTaintsInputs) -> bool:
+        return False
 
 
-def _release(props: Props) -> None:
-    gke, path = GkeApi.as_user_of(props["kubeconfig"], DEFAULT_PATIENCE_SECONDS), props["pool"]
-    pools = {pool.gke_name: pool for pool in map(from_api, gke.node_pools(props["cluster"]))}
-    pool = pools.pop(path.rpartition("/")[2], None)
-    if pool is None or pool.owner_mark not in (None, props["mark"]):
+class Adoption(Resource, module="gke-zero", name="Adoption"):
+    managed_by = AdoptionProvider
+
+
+class PoolTaints(Resource, module="gke-zero", name="PoolTaints"):
+    managed_by = PoolTaintsProvider
+
+
+def _look_up(inputs: OfPool) -> tuple[GkeApi, Pool | None, list[Pool]]:
+    """The pool as it is now, and the cluster's others."""
+    gke = GkeApi.as_user_of(inputs["kubeconfig"], DEFAULT_PATIENCE_SECONDS)
+    pools = {pool.gke_name: pool for pool in map(from_api, gke.node_pools(inputs["cluster"]))}
+    return gke, pools.pop(inputs["pool"].rpartition("/")[2], None), list(pools.values())
+
+
+def _release(stored: AdoptionInputs) -> None:
+    gke, pool, others = _look_up(stored)
+    if pool is None or pool.owner_mark not in (None, stored["mark"]):
         return
-    planned = released(pool, props["added"], _running_pods(props), pools.values())
+    planned = released(pool, stored["added"], _running_pods(stored), others)
     if planned.taints != pool.taints:
-        write_taints(gke, path, planned, props["timeoutSeconds"])
+        _write_taints(gke, stored, planned)
     if planned.labels != pool.labels:
-        gke.update_pool(path, {"labels": {"labels": _declared_labels(planned)}}, props["timeoutSeconds"])
+        declared = {key: value for key, value in planned.labels.items() if not is_reserved(key)}
+        gke.update_pool(stored["pool"], {"labels": {"labels": declared}}, stored["timeoutSeconds"])
 
 
-def _running_pods(props: Props) -> Snapshot | None:
+def _write_taints(gke: GkeApi, inputs: OfPool, pool: Pool) -> None:
+    declared = replace(pool, taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)))
+    taints = to_api(declared)["config"].get("taints", [])
+    gke.update_pool(inputs["pool"], {"taints": {"taints": taints}}, inputs["timeoutSeconds"])
+
+
+def _running_pods(stored: OnCluster) -> Snapshot | None:
     with suppress(ClusterError):
-        client = client_for(props, ONE_LOOK)
-        client.get("/version")
-        return read_snapshot(client_for(props), (Node, Pod, Deployment, StatefulSet))
+        client_for(stored, ONE_LOOK).get("/version")
+        return read_snapshot(client_for(stored), (Node, Pod, Deployment, StatefulSet))
     return None
 
 
-def _declared_labels(pool: Pool) -> dict[str, str]:
-    return {key: value for key, value in pool.labels.items() if not is_reserved(key)}
-
-
-def _by_hand(props: Props) -> str:
-    _, project, _, location, _, cluster, _, pool = props["pool"].split("/")
+def _by_hand(path: str) -> str:
+    _, project, _, location, _, cluster, _, pool = path.split("/")
     place = shlex.join([pool, "--cluster", cluster, "--location", location, "--project", project])
     return (
         f"To take off the labels under gke-zero/, and a class's label and taint, run `gcloud container node-pools "

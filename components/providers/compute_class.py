@@ -1,20 +1,18 @@
 """A ComputeClass over our pools, and the label that makes it a namespace's default."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any
-
-import pulumi
-from pulumi import dynamic
+from typing import NotRequired
 
 from ..common.errors import ApiError, ClusterError
 from ..common.text import plain
 from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
 from ..kube.client import Client
 from ..kube.edits import Json, delete_if_there, edit
-from .base import Props
-from .owned_objects import NO_OWNER, ObjectProvider, Owner, create_if_missing, holds, maker_of, read
+from ..kube.owner import ON_OTHERS, Owner
+from .base import Resource
+from .owned_objects import ObjectProvider, OfStack, create_if_missing, holds, maker_of, owner_of, read
 
 CLASSES = "/apis/cloud.google.com/v1/computeclasses"
 NAMESPACES = "/api/v1/namespaces"
@@ -40,10 +38,10 @@ class LiveClass:
 
     def is_in_place(self, client: Client, owner: Owner) -> bool:
         found = read(client, self._path)
-        return found is not None and owner.owns(found) and holds(found.get("spec"), self.spec)
+        return found is not None and owner_of(found).id == owner.id and holds(found.get("spec"), self.spec)
 
     def put(self, client: Client, owner: Owner) -> None:
-        metadata = {"name": self.name, "annotations": owner.notes}
+        metadata = {"name": self.name, "annotations": ON_OTHERS.write(owner)}
         spec = {key: value for key, value in self.spec.items() if value}
         manifest = {"apiVersion": "cloud.google.com/v1", "kind": "ComputeClass", "metadata": metadata, "spec": spec}
         try:
@@ -54,17 +52,17 @@ class LiveClass:
             raise
 
         def patch(found: Json) -> Json:
-            if not owner.may_take(found):
+            if not owner.may_take_from(owner_of(found)):
                 raise ClusterError(
                     f"The cluster already has a ComputeClass {self.name}, made by {plain(maker_of(found))}. Give "
                     "this class another name, or delete that one."
                 )
-            return {"metadata": {"annotations": owner.notes}, "spec": self.spec}
+            return {"metadata": {"annotations": ON_OTHERS.write(owner)}, "spec": self.spec}
 
         edit(client, self._path, self.name, patch)
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner.owns(found):
+        if (found := read(client, self._path)) and owner_of(found).id == owner.id:
             delete_if_there(client, self._path)
 
     @property
@@ -89,23 +87,28 @@ class LiveDefault:
     def put(self, client: Client, owner: Owner) -> None:
         def patch(found: Json) -> Json | None:
             labels = _labels(found)
-            for key in (DEFAULT_CLASS_FOR_ALL_LABEL, *([] if owner.may_take(found) else [DEFAULT_CLASS_LABEL])):
+            for key in (
+                DEFAULT_CLASS_FOR_ALL_LABEL,
+                *([] if owner.may_take_from(owner_of(found)) else [DEFAULT_CLASS_LABEL]),
+            ):
                 if labels.get(key) not in (None, self.class_name):
                     raise ClusterError(
                         f"The namespace {self.namespace} already defaults to the class {plain(labels[key])}. Remove "
                         f"its label {key}, or take it out of the class's namespaces."
                     )
-            if DEFAULT_CLASS_LABEL in labels and not owner.may_take(found):
+            if DEFAULT_CLASS_LABEL in labels and not owner.may_take_from(owner_of(found)):
                 return None
-            return {"metadata": {"labels": {DEFAULT_CLASS_LABEL: self.class_name}, "annotations": owner.notes}}
+            return {
+                "metadata": {"labels": {DEFAULT_CLASS_LABEL: self.class_name}, "annotations": ON_OTHERS.write(owner)}
+            }
 
         if read(client, self._path) is None:
             create_if_missing(client, NAMESPACES, {"metadata": {"name": self.namespace}})
         edit(client, self._path, self.namespace, patch)
 
     def remove(self, client: Client, owner: Owner) -> None:
-        off = {"metadata": {"labels": {DEFAULT_CLASS_LABEL: None}, "annotations": NO_OWNER}}
-        edit(client, self._path, self.namespace, lambda found: off if owner.owns(found) else None)
+        off = {"metadata": {"labels": {DEFAULT_CLASS_LABEL: None}, "annotations": ON_OTHERS.write(None)}}
+        edit(client, self._path, self.namespace, lambda found: off if owner_of(found).id == owner.id else None)
 
     @property
     def _path(self) -> str:
@@ -116,26 +119,36 @@ def _labels(found: Json) -> dict[str, str]:
     return found["metadata"].get("labels") or {}
 
 
-class ClassProvider(ObjectProvider):
-    identity, inputs = "className", ("nodePools", "moveBack", "scaleDownMinutes")
-
-    def live(self, props: Props) -> LiveClass:
-        minutes = props.get("scaleDownMinutes")
-        return LiveClass(props["className"], props["nodePools"], props["moveBack"], minutes and int(minutes))
-
-
-class NamespaceDefaultProvider(ObjectProvider):
-    identity, inputs = "namespace", ("className",)
-
-    def live(self, props: Props) -> LiveDefault:
-        return LiveDefault(props["namespace"], props["className"])
+class ClassInputs(OfStack):
+    className: str
+    nodePools: list[str]
+    moveBack: bool
+    scaleDownMinutes: NotRequired[float]
 
 
-class Class(dynamic.Resource, module="gke-zero", name="Class"):
-    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(ClassProvider(), name, dict(props), opts)
+class NamespaceDefaultInputs(OfStack):
+    className: str
+    namespace: str
 
 
-class NamespaceDefault(dynamic.Resource, module="gke-zero", name="NamespaceDefault"):
-    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(NamespaceDefaultProvider(), name, dict(props), opts)
+class ClassProvider(ObjectProvider[ClassInputs]):
+    inputs, identity = ClassInputs, "className"
+
+    def live(self, inputs: ClassInputs) -> LiveClass:
+        minutes = int(inputs.get("scaleDownMinutes") or 0)
+        return LiveClass(inputs["className"], inputs["nodePools"], inputs["moveBack"], minutes or None)
+
+
+class NamespaceDefaultProvider(ObjectProvider[NamespaceDefaultInputs]):
+    inputs, identity = NamespaceDefaultInputs, "namespace"
+
+    def live(self, inputs: NamespaceDefaultInputs) -> LiveDefault:
+        return LiveDefault(inputs["namespace"], inputs["className"])
+
+
+class Class(Resource, module="gke-zero", name="Class"):
+    managed_by = ClassProvider
+
+
+class NamespaceDefault(Resource, module="gke-zero", name="NamespaceDefault"):
+    managed_by = NamespaceDefaultProvider

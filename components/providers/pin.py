@@ -1,93 +1,81 @@
 """A pin, as a Pulumi resource.
 
-A DeploymentPatch would not do: it misses drift, fails once GKE renames its target, and takes the
-whole nodeSelector with it when deleted.
+A DeploymentPatch would not do: it misses drift, fails once GKE renames its target, and takes the whole nodeSelector
+with it when deleted.
 """
 
 from collections.abc import Mapping
-from typing import Any
-from uuid import uuid4
+from typing import Any, NotRequired
 
-import pulumi
 from pulumi import dynamic
 
 from ..common.errors import ClusterError
-from ..kube.client import DEFAULT_PATIENCE_SECONDS
+from ..kube.client import Client
 from ..kube.connections import ONE_LOOK
 from ..kube.edits import Target
 from ..kube.reads import read_identity
 from ..pinning import patching
-from .base import (
-    Props,
-    Provider,
-    advising_on_endpoint,
-    as_failure,
-    client_for,
-    differ,
-    known_to_differ,
-    with_newest_connection,
-)
-
-_INPUTS = ("kind", "namespace", "workload", "nodeSelector", "cluster")
+from .base import OnCluster, Provider, Resource, client_for, known_to_differ, patient_client_for
 
 
-class PinProvider(Provider):
-    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        """An update for a new input or a lost pin, and a replacement only on another cluster.
+class PinInputs(OnCluster):
+    kind: str
+    namespace: str
+    workload: str
+    nodeSelector: dict[str, str]
 
-        `delete` works from what is stored, so every new input must be stored.
-        """
-        if _has_moved(_olds, _news):
+
+class StoredPin(PinInputs):
+    ownKeys: NotRequired[list[str]]  # Those of the selector that the workload had before, and keeps afterwards.
+
+
+class PinProvider(Provider[StoredPin]):
+    inputs = PinInputs
+
+    def compare(self, id_: str, old: StoredPin, new: StoredPin) -> dynamic.DiffResult:
+        """An update for a new input or a lost pin, and a replacement only on another cluster."""
+        if _has_moved(old, new):
             return dynamic.DiffResult(changes=True, replaces=["cluster"])
-        if differ(_olds, _news, _INPUTS):
-            return dynamic.DiffResult(changes=True)
-        with as_failure():
-            return dynamic.DiffResult(changes=not patching.is_in_place(_target(_news), _news["nodeSelector"], _id))
+        changes = self.differ(old, new) or not patching.is_in_place(
+            _target(client_for(new), new), new["nodeSelector"], id_
+        )
+        return dynamic.DiffResult(changes=changes)
 
-    def create(self, props: Props) -> dynamic.CreateResult:
-        owner = uuid4().hex[:12]
-        return dynamic.CreateResult(owner, self.update(owner, {}, props).outs)
+    def apply(self, id_: str, old: StoredPin | None, new: StoredPin) -> Mapping[str, Any] | None:
+        target = _target(patient_client_for(new), new)
+        _restore_annotation(target, id_, old)
+        own_keys = patching.pin(target, new["nodeSelector"], id_, new["timeoutSeconds"])
+        return {"ownKeys": own_keys} if own_keys else None
 
-    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        with as_failure():
-            # A zonal API server can be down for minutes after a pool is made.
-            target = _target(_news, _news["timeoutSeconds"])
-            _restore_note(target, _id, _olds)
-            own_keys = patching.pin(target, _news["nodeSelector"], _id, _news["timeoutSeconds"])
-        return dynamic.UpdateResult({**_news, "ownKeys": own_keys} if own_keys else dict(_news))
-
-    def delete(self, _id: str, _props: Props) -> None:
-        props = with_newest_connection(_props)
-        if not self.is_gone(props):
-            with as_failure(), advising_on_endpoint():
-                target = _target(props)
-                _restore_note(target, _id, props)
-                patching.unpin(target, _id, props["timeoutSeconds"])
+    def remove(self, id_: str, stored: StoredPin) -> None:
+        target = _target(client_for(stored), stored)
+        _restore_annotation(target, id_, stored)
+        patching.unpin(target, id_, stored["timeoutSeconds"])
 
 
-class Pin(dynamic.Resource, module="gke-zero", name="Pin"):
-    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(PinProvider(), name, dict(props), opts)
+class Pin(Resource, module="gke-zero", name="Pin"):
+    managed_by = PinProvider
 
 
-def _target(props: Props, patience: float = DEFAULT_PATIENCE_SECONDS) -> Target:
-    return Target(client_for(props, patience), props["kind"], props["namespace"], props["workload"])
+def _target(client: Client, pin: PinInputs) -> Target:
+    return Target(client, pin["kind"], pin["namespace"], pin["workload"])
 
 
-def _restore_note(target: Target, owner: str, stored: Props) -> None:
-    """Writes the workload's note again from the state, if the note is lost and the state has what it said.
+def _restore_annotation(target: Target, owner: str, stored: StoredPin | None) -> None:
+    """Writes a lost `gke-zero/pin` annotation again from the state.
 
     Version 1.0.0 stored no `cluster`, and did not store which keys were the workload's own either.
     """
-    if "cluster" in stored:
+    if stored and stored.get("cluster"):
         added = {key: value for key, value in stored["nodeSelector"].items() if key not in stored.get("ownKeys", ())}
         patching.restore_annotation(target, added, owner)
 
 
-def _has_moved(olds: Props, news: Props) -> bool:
-    if "cluster" not in olds and isinstance(news.get("cluster"), str) and known_to_differ(olds, news, "kubeconfig"):
+def _has_moved(old: StoredPin, new: StoredPin) -> bool:
+    before = {"cluster": old.get("cluster")}
+    if not before["cluster"] and isinstance(new["cluster"], str) and known_to_differ(old, new, "kubeconfig"):
         try:
-            olds = {"cluster": read_identity(client_for(olds, ONE_LOOK))}
+            before["cluster"] = read_identity(client_for(old, ONE_LOOK))
         except ClusterError:  # Most likely the same cluster, whose old endpoint has closed.
             return False
-    return known_to_differ(olds, news, "cluster")
+    return bool(known_to_differ(before, new, "cluster"))

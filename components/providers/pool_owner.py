@@ -1,28 +1,24 @@
 """Keeps in the state the mark by which a component knows its pools, so that a renamed stack still does."""
 
-import pulumi
-from pulumi import dynamic
+from typing import TypedDict
 
-from .base import Props, Provider
+from .base import Provider, Resource
 
 
-class PoolOwnerProvider(Provider):
-    """The mark is the resource's id, which never changes, and which a preview knows even of an update."""
+class PoolOwnerInputs(TypedDict):
+    mark: str  # Only the first counts, so give it in `ignore_changes`.
 
-    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        return dynamic.DiffResult(changes=_olds["__provider"] != _news["__provider"])
 
-    def create(self, props: Props) -> dynamic.CreateResult:
-        return dynamic.CreateResult(props["mark"], dict(props))
+class PoolOwnerProvider(Provider[PoolOwnerInputs]):
+    inputs = PoolOwnerInputs
 
-    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(dict(_news))
+    def new_id(self, new: PoolOwnerInputs) -> str:
+        """The mark itself, since a preview knows a resource's id even when that resource is updated."""
+        return new["mark"]
 
-    def is_gone(self, props: Props) -> bool:
+    def is_gone(self, stored: PoolOwnerInputs) -> bool:
         return False
 
 
-class PoolOwner(dynamic.Resource, module="gke-zero", name="PoolOwner"):
-    def __init__(self, name: str, first_mark: pulumi.Input[str], opts: pulumi.ResourceOptions) -> None:
-        options = opts.merge(pulumi.ResourceOptions(ignore_changes=["mark"]))
-        super().__init__(PoolOwnerProvider(), name, {"mark": first_mark}, options)
+class PoolOwner(Resource, module="gke-zero", name="PoolOwner"):
+    managed_by = PoolOwnerProvider

@@ -7,19 +7,18 @@ from math import ceil
 from typing import Any
 
 import msgspec
-import pulumi
-from pulumi import dynamic
 
 from ..common.errors import ClusterError
 from ..common.text import plain
 from ..gke.labels import HOSTNAME_LABEL, WARM_ANNOTATION, WARM_LABEL, WARM_NAMESPACE
 from ..kube.client import Client
 from ..kube.edits import Json, delete_if_there
+from ..kube.owner import ON_OTHERS, Owner
 from ..kube.waiting import polls
 from ..nodepool.warm import Window
-from .base import Props
+from .base import Resource
 from .compute_class import NAMESPACES
-from .owned_objects import ObjectProvider, Owner, create_if_missing, holds, maker_of, read
+from .owned_objects import ObjectProvider, OfStack, create_if_missing, holds, maker_of, owner_of, read
 
 _BATCH = f"/apis/batch/v1/namespaces/{WARM_NAMESPACE}"
 _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
@@ -63,21 +62,21 @@ class LiveWarmHours:
 
     def is_in_place(self, client: Client, owner: Owner) -> bool:
         found = read(client, self._path)
-        return found is not None and owner.owns(found) and holds(found["spec"], self.spec)
+        return found is not None and owner_of(found).id == owner.id and holds(found["spec"], self.spec)
 
     def put(self, client: Client, owner: Owner) -> None:
         """Makes the CronJob anew, and a Job too if the window is open now.
 
         A CronJob whose schedule is merely edited may or may not make up for today's start.
         """
-        if (found := read(client, self._path)) and not owner.may_take(found):
+        if (found := read(client, self._path)) and not owner.may_take_from(owner_of(found)):
             raise ClusterError(
                 f"The pool {self.pool} already has warm hours, from {plain(maker_of(found))}. Remove those, or "
                 "give this pool another name."
             )
         _make_shared_objects(client)
         delete_if_there(client, self._path)
-        metadata: Json = {"name": self.pool, "labels": self._labels, "annotations": owner.notes}
+        metadata: Json = {"name": self.pool, "labels": self._labels, "annotations": ON_OTHERS.write(owner)}
         made = msgspec.json.decode(client.post(f"{_BATCH}/cronjobs", {"metadata": metadata, "spec": self.spec}))
         # By the cluster's clock, so that a window is opened either here or by the CronJob, and never by both.
         now = datetime.fromisoformat(made["metadata"]["creationTimestamp"])
@@ -87,7 +86,7 @@ class LiveWarmHours:
             client.post(f"{_BATCH}/jobs", {"metadata": metadata, "spec": self._job(closes - now)})
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner.owns(found):
+        if (found := read(client, self._path)) and owner_of(found).id == owner.id:
             delete_if_there(client, self._path)
         if not msgspec.json.decode(client.get(f"{_BATCH}/cronjobs"))["items"]:
             delete_if_there(client, f"{NAMESPACES}/{WARM_NAMESPACE}")
@@ -138,13 +137,22 @@ def _make_shared_objects(client: Client) -> None:
     create_if_missing(client, _PRIORITY_CLASSES, _PRIORITY_CLASS)
 
 
-class WarmHoursProvider(ObjectProvider):
-    identity, inputs = "pool", ("nodes", "days", "start", "hours", "timeZone", "placement")
+class WarmHoursInputs(OfStack):
+    pool: str
+    nodes: float
+    days: list[str]
+    start: str
+    hours: float
+    timeZone: str
+    placement: dict[str, Any]
 
-    def live(self, props: Props) -> LiveWarmHours:
-        return LiveWarmHours(props["pool"], Window.from_inputs(props), props["placement"])
+
+class WarmHoursProvider(ObjectProvider[WarmHoursInputs]):
+    inputs, identity = WarmHoursInputs, "pool"
+
+    def live(self, inputs: WarmHoursInputs) -> LiveWarmHours:
+        return LiveWarmHours(inputs["pool"], Window.from_inputs(inputs), inputs["placement"])
 
 
-class WarmHours(dynamic.Resource, module="gke-zero", name="WarmHours"):
-    def __init__(self, name: str, props: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(WarmHoursProvider(), name, dict(props), opts)
+class WarmHours(Resource, module="gke-zero", name="WarmHours"):
+    managed_by = WarmHoursProvider

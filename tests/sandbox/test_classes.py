@@ -8,9 +8,9 @@ import pytest
 from components.common.errors import ClusterError
 from components.kube.client import Client
 from components.kube.objects import ComputeClass, Job
+from components.kube.owner import Owner
 from components.nodepool.warm import DAYS, Window
 from components.providers.compute_class import LiveClass, LiveDefault
-from components.providers.owned_objects import Owner
 from components.providers.warm_hours import LiveWarmHours
 from sandbox.cluster import manifests
 from sandbox.tools.processes import wait_until

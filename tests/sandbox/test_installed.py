@@ -114,7 +114,7 @@ def test_from_git_separate_components_honour_their_options(sandbox, google, tmp_
     assert google.token not in json.dumps(state)
     ours = [each for each in state["deployment"]["resources"] if "acme:index:Platform$gke-zero" in each["urn"]]
     protected = {each["type"].rpartition(":")[2] for each in ours if each.get("protect")}
-    assert protected == {"SystemPool", "WorkloadPool", "SystemWorkloads", "NodePool", "PoolGuard"}
+    assert protected == {"SystemPool", "WorkloadPool", "SystemWorkloads", "NodePool", "PoolGuard", "PoolOwner"}
     assert all("::theirs::" in each["provider"] for each in ours if each["type"].startswith("gcp:"))
 
     renamed = SEPARATE_COMPONENTS.replace('"pins"', '"renamed"').replace("protect=True", "protect=False")

@@ -52,9 +52,9 @@ def test_a_system_pool_changes_only_in_ways_that_its_pods_survive(stack, google,
     assert "existing.systemPool" in refused(stack.up(check=False))
     adopt(stack, None, systemPool={"taints": [MANAGED]})
     preview = messages(stack.preview(check=False))
-    assert "kube-system/add-on is pinned to the system pool, and could not run there after this change" in preview
+    assert "kube-system/add-on would have nowhere to run after this change" in preview
     stack.configure(systemPool={"machineType": "e2-medium", "minNodes": 3, "maxNodes": 3})
-    assert "too little room for what is pinned" in refused(stack.up(check=False))
+    assert "node of system is" in refused(stack.up(check=False))
     assert len(google.log) == made
 
     stack.configure(systemPool=SECOND_GENERATION, systemWorkloads={"timeoutMinutes": 0.25})

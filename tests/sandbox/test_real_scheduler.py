@@ -14,10 +14,10 @@ from components.commands.fits.report import fit
 from components.commands.placement.forms import as_values
 from components.kube.client import Client
 from components.kube.objects import Pod
+from components.kube.owner import Owner
 from components.kube.snapshot import ALL_KINDS, read_snapshot
 from components.nodepool.api import to_api
 from components.providers.compute_class import LiveClass, LiveDefault
-from components.providers.owned_objects import Owner
 from components.simulation.scheduler import Scheduler
 from sandbox.cluster import manifests
 from sandbox.tools import programs

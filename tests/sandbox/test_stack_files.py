@@ -19,10 +19,11 @@ pools:
   gpu: {{machineType: g2-standard-4, maxNodes: 2}}
 """
 PINS = """
+import pulumi
 from components import SystemWorkloads
 
-# As releases up to 1.1.0 took a kubeconfig in which they saw no credential.
-SystemWorkloads._kubeconfig_is_ours = {plain}
+if {plain}:  # As releases up to 1.1.0 took a kubeconfig in which they saw no credential.
+    pulumi.Output.secret = staticmethod(pulumi.Output.from_input)
 selector = {{"cloud.google.com/gke-nodepool": "main-pool"}}
 SystemWorkloads("pins", {{"kubeconfig": open("theirs").read(), "node_selector": selector}}).provider
 """

@@ -41,7 +41,7 @@ class Advisor:
         is_pinned = first.pod.workload in self.pods.pinned
         patch = None if is_pinned else self._patch(displaced, workload, home)
         if home is None or home.planned is None or template is None:
-            cause, fix = "its pool is deleted", "Keep the pool"
+            cause, fix = f"the pool {home.name if home else 'that it runs on'} is deleted", "Keep the pool"
         elif misfits:
             cause, fix = self._of_misfits(first, home, misfits)
         elif not first.is_stranded:
@@ -56,13 +56,12 @@ class Advisor:
     def _home(self, displaced: Displaced) -> PoolChange | None:
         """The pool that the pod is meant to run on: where its pin leads, or else where it runs."""
         pod = displaced.successor
-        if pod.workload in self.pods.selectors and pod.workload in self.pods.pinned:
-            for change in self.changes:
-                nodes = (template.node.metadata.labels for template in self.planned.templates[id(change)])
-                pin = {
-                    key: value for key, value in pod.spec.node_selector.items() if key in (POOL_LABEL, GKE_POOL_LABEL)
-                }
-                if any(pin.items() <= labels.items() for labels in nodes):
+        if pod.workload in self.pods.pinned:
+            selector = pod.spec.node_selector
+            for change in sorted(self.changes, key=lambda each: each.planned is None or each.is_released):
+                if change.today and change.today.gke_name == selector.get(GKE_POOL_LABEL):
+                    return change
+                if change.name == selector.get(POOL_LABEL):
                     return change
         return displaced.node.pool
 
@@ -82,12 +81,18 @@ class Advisor:
                 "Keep the class's namespaces as they are",
             )
         if home is displaced.node.pool and zone not in home.planned.zones and any(zone in m.subject for m in misfits):
-            return f"the pool leaves {zone}, and {reasons}", f"Keep {zone} in the pool's zones"
+            return f"the pool {home.name} leaves {zone}, and {reasons}", f"Keep {zone} in the pool's zones"
         if all(misfit.rule is Rule.RESOURCE for misfit in misfits):
-            return f"an empty {home.planned.machine_type} node is {reasons}", "Give the pool larger nodes"
+            return (
+                f"an empty {home.planned.machine_type} node of {home.name} is {reasons}",
+                "Give the pool larger nodes",
+            )
         if any(misfit.subject.startswith(GKE_POOL_LABEL) for misfit in misfits):
-            return f"the pool is replaced under a new name, and {reasons}", "Undo the edit that replaces the pool"
-        return f"on the pool as it will be, {reasons}", "Undo the change to the pool"
+            return (
+                f"the pool {home.name} is replaced under a new name, and {reasons}",
+                "Undo the edit that replaces the pool",
+            )
+        return f"on the pool {home.name} as it will be, {reasons}", "Undo the change to the pool"
 
     def _nodes_for(self, displaced: Sequence[Displaced], template: Template) -> int:
         pod, room = displaced[0].successor, self.growth.room_on(template)

@@ -52,9 +52,8 @@ class Impact:
     left_by_unpinned: set[str] = field(default_factory=set)
 
     @property
-    def stranded(self) -> list[tuple[str, Finding]]:
-        """Each with its pool's name."""
-        return [(pool.name, each) for pool in self.pools for each in pool.findings if each.outcome is Outcome.STRANDED]
+    def stranded(self) -> list[Finding]:
+        return [each for pool in self.pools for each in pool.findings if each.outcome is Outcome.STRANDED]
 
 
 def impact_of(changes: Sequence[PoolChange], snapshot: Snapshot, pods: PodChanges, addons: Addons) -> Impact:

@@ -69,13 +69,13 @@ def as_message(impact: Impact) -> str:
 
 def as_refusal(impact: Impact, pin_advice: str) -> str | None:
     """Why the update may not go on, if it would strand a system pod."""
-    stranded = [(pool, finding) for pool, finding in impact.stranded if finding.is_system]
+    stranded = [finding for finding in impact.stranded if finding.is_system]
     if not stranded:
         return None
-    (pool, first), *rest = stranded
-    others = f" So would {_listed([each for _, each in rest])}." if rest else ""
+    first, *rest = stranded
+    others = f" So would {_listed(rest)}." if rest else ""
     lines = [
-        f"{first.workload.key} would have nowhere to run after this change to the pool {pool}: {first.cause}.{others}",
+        f"{first.workload.key} would have nowhere to run after this change: {first.cause}.{others}",
         *first.fix.split("\n"),
         f"{pin_advice} Nothing was changed.".strip(),
     ]

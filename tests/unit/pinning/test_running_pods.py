@@ -74,7 +74,7 @@ def test_a_pool_that_shrinks_under_a_pod_strands_it():
     assert message.splitlines() == [
         "Running pods: this strands ml/trainer, and restarts 1 pod on 1 node.",
         "Pool ml: strands ml/trainer, and restarts 1 pod on 1 node.",
-        "  Deployment ml/trainer: 1 pod would stay Pending: an empty n2-standard-4 node is 1080m CPU short.",
+        "  Deployment ml/trainer: 1 pod would stay Pending: an empty n2-standard-4 node of ml is 1080m CPU short.",
         "    Give the pool larger nodes.",
     ]
     (pool,) = read_message(f"warning: {message}\n").pools
@@ -126,7 +126,8 @@ def test_a_new_taint_comes_with_a_patch_that_keeps_the_workloads_own_tolerations
     )
     message = cluster.message(pools={"ml": ML | {"taints": [f"team=ml:{effect}"]}})
     assert (
-        f"Deployment ml/web: 1 pod would stay Pending{when}: on the pool as it will be, it does not tolerate" in message
+        f"Deployment ml/web: 1 pod would stay Pending{when}: on the pool ml as it will be, it does not tolerate"
+        in message
     )
     assert "run this before `up`:\n    kubectl -n ml patch deployment/web --type=merge" in message
     tolerations = advised_patch(message.partition("Deployment ml/web")[2])["tolerations"]
@@ -184,7 +185,9 @@ def test_a_renamed_pool_is_advised_before_any_other_and_a_gpu_pool_is_not():
     cluster.run("ml/trainer", cluster.node("ml"), cpu="5", **cluster.placements["ml"])
     kept = {name: pool for name, pool in cluster.settings["pools"].items() if name != "ml"}
     message = cluster.message(pools=kept | {"train": ML})
-    assert "its pool is deleted.\n    Keep the pool, or move it to the pool train: run this right after `up`" in message
+    assert (
+        "the pool ml is deleted.\n    Keep the pool, or move it to the pool train: run this right after `up`" in message
+    )
     assert advised_patch(message)["nodeSelector"] == {OURS: "train"}
     assert "move it to the pool big" in cluster.message(pools=kept)
 
@@ -193,7 +196,7 @@ def test_a_pod_that_selects_gkes_name_is_stranded_by_a_replacement():
     cluster = LiveCluster(pools={"ml": ML | {"taints": []}})
     cluster.run("ml/web", cluster.node("ml"), nodeSelector={GKES: "zero-ml-1a2b3c4"})
     message = cluster.message(pools={"ml": ML | {"taints": [], "spot": True}})
-    assert "the pool is replaced under a new name" in message
+    assert "the pool ml is replaced under a new name" in message
     assert advised_patch(message) == {"nodeSelector": {GKES: None, OURS: "ml"}}
 
 
@@ -256,7 +259,7 @@ def on_our_system_pool(**settings):
 def test_a_pinned_pod_may_not_lose_its_place_unless_it_is_unpinned_first(pool, cause):
     cluster, _ = on_our_system_pool()
     message = refusal(cluster, systemPool=pool)
-    assert message.startswith("kube-system/add-on would have nowhere to run after this change to the pool system")
+    assert message.startswith("kube-system/add-on would have nowhere to run after this change: ")
     assert cause in message
 
     unpinned = {"systemPool": pool, "systemWorkloads": {"exclude": ["add-on"]}}
@@ -280,7 +283,7 @@ def test_the_system_pool_goes_only_if_every_pin_can_move():
 def test_another_stacks_pins_stay_where_they_are():
     cluster, _ = on_our_system_pool()
     cluster.holders["kube-system"] |= {"mark": "another"}
-    assert "its pool is deleted" in refusal(cluster, existing={"cluster": "prod", "systemPool": "main"})
+    assert "the pool system is deleted" in refusal(cluster, existing={"cluster": "prod", "systemPool": "main"})
     cluster.holders["kube-system"] |= {"mark": "dev-1a2b3c", "stack": "gke-zero/before-the-rename"}
     assert not cluster.tried(existing={"cluster": "prod", "systemPool": "main"}).impact.stranded
 
@@ -315,3 +318,13 @@ def test_a_system_pod_with_no_pin_is_protected_too():
     message = refusal(cluster, systemPool={"taints": [MANAGED]})
     assert "kube-system/kube-dns would have nowhere to run" in message
     assert "unpin" not in message
+
+
+def test_a_refusal_names_the_pool_that_the_pins_would_move_to():
+    web = ML | {"taints": []}
+    cluster = LiveCluster(
+        [their_pool("main")], existing={"cluster": "prod", "systemPool": "main"}, pools={"main": MAIN, "web": web}
+    )
+    cluster.run("kube-system/kube-dns", cluster.node("main"), pin={GKES: "main"})
+    to_web = {"cluster": "prod", "systemPool": "zero-web-1a2b3c4"}
+    assert "after this change: the pool web is deleted." in refusal(cluster, existing=to_web, pools={"main": MAIN})

@@ -1,4 +1,6 @@
-"""Asks Google whether each zone offers the machine types that a plan puts there."""
+"""Logs a plan's warnings, and asks Google whether each zone offers the machine types that the plan puts there."""
+
+from typing import TypeVar
 
 import pulumi
 
@@ -7,8 +9,17 @@ from ..plan.cluster import PoolSet
 from ..plan.offerings import types_by_zone, unoffered
 from .lookups import ask_compute
 
+Planned = TypeVar("Planned", bound=PoolSet)
 
-def warn_of_unoffered_machines(plan: PoolSet, project: pulumi.Input[str] | None, parent: pulumi.Resource) -> None:
+
+def report_warnings(plan: Planned, project: pulumi.Input[str] | None, component: pulumi.Resource) -> Planned:
+    for warning in plan.warnings:
+        pulumi.log.warn(str(warning), component)
+    _warn_of_unoffered_machines(plan, project, component)
+    return plan
+
+
+def _warn_of_unoffered_machines(plan: PoolSet, project: pulumi.Input[str] | None, parent: pulumi.Resource) -> None:
     """Warns, in a preview, of each machine type that its zone lacks.
 
     It never fails, since Google cannot answer before a new project's APIs are on.

@@ -1,0 +1,166 @@
+"""Declares a container.NodePool from its plan, with what an adopted one needs beside it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pulumi
+import pulumi_gcp as gcp
+
+from ..gke.labels import ADOPTED_BY_LABEL, GKE_POOL_LABEL, MADE_BY_LABEL, POOL_LABEL, SYSTEM_POOL
+from ..nodepool.cluster import ClusterFacts
+from ..nodepool.credentials import with_secrets
+from ..nodepool.node import node_taints
+from ..pinning.running_pods import Update
+from ..plan.cluster import PoolSet
+from ..plan.pool_changes import pool_changes
+from ..plan.pool_inputs import PoolPlan, Takeover
+from ..providers.adoption import Adoption, PoolTaints
+from ..settings.models import SystemPoolArgs, WorkloadPoolArgs
+from ..settings.problems import SettingsError
+from .lookups import locate_cluster, look_up_cluster
+from .names import LONGEST_GKE_NAME, google_name, python_names
+from .outputs import LONG_TIMEOUTS, after
+from .own_pools import is_named_after
+from .pool_safety import PoolSafety, access_to, deletable_cluster_behind, own_pools
+from .stated_price import record_price
+from .warnings import report_warnings
+
+_FROM_THE_CLUSTER = ("nodeLocations", "networkConfig")  # Fields that a first plan may lack.
+
+Dependencies = pulumi.Input[Sequence[pulumi.Resource]]
+
+
+@dataclass(frozen=True)
+class PoolContext:
+    """A pool's part of the plan, and what it needs of its cluster."""
+
+    first: PoolPlan  # From the settings alone, unless it is adopted.
+    final: pulumi.Output[PoolPlan]  # With what Google says of an existing cluster.
+    cluster: pulumi.Input[str]
+    location: str
+    project: pulumi.Input[str] | None
+    node_service_account: pulumi.Input[str | None]
+    safety: PoolSafety
+    mark: pulumi.Output[str]  # Its owner's.
+    go_ahead: pulumi.Output[Any]  # Comes once the pool may be changed, and never if the update is refused.
+    cluster_id: str | None = None  # Known where a pool is adopted.
+    cluster_version: pulumi.Input[str | None] = None
+    own_cluster: pulumi.Resource | None = None  # One that takes its pools along when it is deleted.
+    inherits_account: bool = False
+    is_guarded: bool = False  # For a workload pool. A system pool always is.
+
+    @property
+    def selector(self) -> dict[str, str]:
+        """What pins select it by, if it is a system pool."""
+        takeover = self.first.takeover
+        return {GKE_POOL_LABEL: takeover.gke_name} if takeover else {POOL_LABEL: SYSTEM_POOL}
+
+    def on_the_cluster(self, parent: pulumi.Resource, depends_on: Dependencies) -> pulumi.ResourceOptions:
+        """Options for a Kubernetes object, which goes when its cluster does."""
+        deleted_with = self.own_cluster or deletable_cluster_behind(self.cluster)
+        return pulumi.ResourceOptions(parent=parent, depends_on=depends_on, deleted_with=deleted_with, protect=False)
+
+
+def lone_pool_context(
+    name: str,
+    settings: WorkloadPoolArgs | SystemPoolArgs,
+    first: PoolSet,
+    plan: Callable[[ClusterFacts | None], PoolSet],
+    component: pulumi.Resource,
+) -> PoolContext:
+    """Looks up the cluster of a pool that is made on its own, and plans the pool again with what that finds."""
+    cluster = locate_cluster(settings.cluster, settings.location, settings.project)
+    found = look_up_cluster(cluster, component, at_once=bool(settings.adopt))
+    first = plan(ClusterFacts.from_provider(found.today)) if found.today else first
+    *_, label = first.planned  # A system pool comes after the pools that it is sized for.
+    ownership = own_pools(name, found.fields, [label], partial(is_named_after, name), component)
+    final = ownership.cluster.apply(lambda facts: report_warnings(plan(facts), cluster.project, component))
+    safety = PoolSafety(access_to(found.fields))
+    return PoolContext(
+        first.planned[label],
+        final.apply(lambda known: known.planned[label]),
+        cluster.name,
+        cluster.location,
+        cluster.project,
+        final.apply(lambda known: known.cluster.node_service_account),
+        safety,
+        ownership.mark,
+        safety.check(final.apply(partial(_update_of_one_pool, label)), component),
+        cluster_id=found.id,
+        cluster_version=final.apply(lambda known: known.cluster.addons.version),
+        inherits_account=settings.node_service_account is None and not found.today,
+    )
+
+
+def make_node_pool(name: str, pool: PoolContext, parent: pulumi.Resource) -> gcp.container.NodePool:
+    def field(key: str) -> pulumi.Output[Any]:
+        return pool.final.apply(lambda plan: _completed(plan, pool.node_service_account, pool.mark).get(key))
+
+    takeover = pool.first.takeover
+    keywords = python_names(gcp.container.NodePoolArgs, {*pool.first.inputs, *_FROM_THE_CLUSTER})
+    inputs: dict[str, Any] = {keyword: field(key) for key, keyword in keywords.items()}
+    # A resize by hand changes initialNodeCount, and the cluster's other pools may come and go.
+    # A difference in either field would replace this pool.
+    ignored = ["initialNodeCount", *(["nodeConfig.serviceAccount"] if pool.inherits_account else [])]
+    options = pulumi.ResourceOptions(
+        parent=parent,
+        depends_on=after(pool.go_ahead),
+        ignore_changes=[*ignored, *pool.first.ignore_changes],
+        replace_on_changes=list(pool.first.replace_on_changes),
+        custom_timeouts=LONG_TIMEOUTS,
+        # Deleted on its own, it would wait an hour on PDBs for pods that have nowhere to go.
+        deleted_with=pool.own_cluster,
+    )
+    made = gcp.container.NodePool(
+        # Under one name, a pool that loses its `adopt` would get our defaults, and be replaced.
+        f"{name}-adopted" if takeover else google_name(name, LONGEST_GKE_NAME),
+        name=takeover.gke_name if takeover else None,
+        cluster=pool.cluster,
+        location=pool.location,
+        project=pool.project,
+        **inputs,
+        opts=options.merge(_adopting(name, pool, takeover, parent)) if takeover else options,
+    )
+    if takeover and takeover.today:
+        unwanted = [str(taint) for taint in takeover.today.taints if taint not in node_taints(pool.first.spec)]
+        props = {"pool": _id_of(pool, takeover), "unwanted": unwanted, **pool.safety.connection}
+        PoolTaints(name, props, pulumi.ResourceOptions(parent=parent, depends_on=[made]))
+    if price := pool.first.spec.hourly_price:
+        record_price(name, price, pool.location, pool.final, parent)
+    return made
+
+
+def _adopting(name: str, pool: PoolContext, takeover: Takeover, parent: pulumi.Resource) -> pulumi.ResourceOptions:
+    path = _id_of(pool, takeover)
+    refusal = str(SettingsError(f"The pool {name}", takeover.refusals)) if takeover.refusals else None
+    adopter = takeover.today and takeover.today.labels.get(ADOPTED_BY_LABEL)
+    props = {
+        "pool": path,
+        # A pool that only gets another key in `pools` is ours already.
+        "refusal": pool.mark.apply(lambda mark: None if mark == adopter else refusal),
+        "mark": pool.mark,
+        "added": list(takeover.added),
+        **pool.safety.connection,
+    }
+    adoption = Adoption(name, props, pulumi.ResourceOptions(parent=parent, depends_on=after(pool.go_ahead)))
+    return pulumi.ResourceOptions(import_=path, retain_on_delete=True, depends_on=[adoption])
+
+
+def _id_of(pool: PoolContext, takeover: Takeover) -> str:
+    return f"{pool.cluster_id}/nodePools/{takeover.gke_name}"
+
+
+def _update_of_one_pool(label: str, plan: PoolSet) -> Update | None:
+    changes = pool_changes({label: plan.planned[label]}, plan.cluster, lambda _: True)
+    return Update(changes, plan.cluster) if plan.cluster.owner else None
+
+
+def _completed(plan: PoolPlan, account: pulumi.Input[str | None], mark: pulumi.Output[str]) -> dict[str, Any]:
+    """The pool's inputs with its owner's mark and the service account. An adopted pool keeps its own account."""
+    config = plan.inputs["nodeConfig"]
+    config = {**config, "labels": {**config["labels"], ADOPTED_BY_LABEL if plan.takeover else MADE_BY_LABEL: mark}}
+    if plan.takeover:
+        return with_secrets({**plan.inputs, "nodeConfig": config}, pulumi.Output.secret)
+    return {**plan.inputs, "nodeConfig": {"serviceAccount": account, **config}}

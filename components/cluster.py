@@ -120,7 +120,8 @@ class Cluster(pulumi.ComponentResource):
         mark, live = ownership or owning(look_up_own_cluster(access, self))
         safety = PoolSafety(access, settings.system_workloads)
         update = pulumi.Output.all(plan, live).apply(lambda both: self._update(*both))
-        verdict = safety.check(update, self)
+        # A cluster of ours is updated first, since only then is its name known.
+        verdict = safety.check(update, self, "Nothing was changed." if found else "No pool was changed.")
         checked = options_after(verdict)
         if found and first.makes_pools:
             foundation = make_foundation(name, settings, project, checked)

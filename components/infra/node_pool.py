@@ -87,7 +87,7 @@ def lone_pool_context(
         final.apply(lambda known: known.cluster.node_service_account),
         safety,
         ownership.mark,
-        safety.check(final.apply(partial(_update_of_one_pool, label)), component),
+        safety.check(final.apply(partial(_update_of_one_pool, label)), component, "The pool was not changed."),
         cluster_id=found.id,
         cluster_version=final.apply(lambda known: known.cluster.addons.version),
         inherits_account=settings.node_service_account is None and not found.today,

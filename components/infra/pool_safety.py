@@ -76,8 +76,13 @@ class PoolSafety:
             "timeoutSeconds": self._timeout,
         }
 
-    def check(self, update: pulumi.Output[Update | None], component: pulumi.Resource) -> pulumi.Output[Verdict]:
-        """Says what the update does to running pods, and ends the program if it would strand a system pod."""
+    def check(
+        self, update: pulumi.Output[Update | None], component: pulumi.Resource, untouched: str
+    ) -> pulumi.Output[Verdict]:
+        """Says what the update does to running pods, and ends the program if it would strand a system pod.
+
+        `untouched` ends the refusal: it says what waits for this check.
+        """
 
         async def run(access: Access | None, known: Update | None) -> Verdict:
             if access is None or known is None:
@@ -88,7 +93,7 @@ class PoolSafety:
                     verdict = await asyncio.to_thread(lambda: try_update(self._client(access, preview), known))
             except ClusterError as error:
                 if self._needs_answer or isinstance(error, StrandsSystemPodError):
-                    raise pulumi.RunError(str(error)) from None
+                    raise pulumi.RunError(f"{error}\n{untouched}") from None
                 pulumi.log.warn(not_checked(str(error)), component)
             else:
                 _report(verdict, component, preview=preview)

@@ -103,7 +103,7 @@ def try_update(client: Client, update: Update) -> Verdict:
         update = replace(update, changes=[_unless_unmarked(change) for change in update.changes])
     pods, refusal = _with_pins_planned(_pods_today(snapshot, sight, update), snapshot, sight, theirs, update)
     if refusal:
-        raise StrandsSystemPodError(f"{refusal} Nothing was changed.")
+        raise StrandsSystemPodError(refusal)
     impact = _impact(update.changes, snapshot, pods, update)
     waiting = _waiting_for_pins(impact, update)
     # With no namespace left to claim, the pins come off only at the end, when Pulumi deletes them.

@@ -173,3 +173,15 @@ def test_a_released_stack_upgrades_with_nothing_replaced_or_restarted(stack, goo
     assert {pod.metadata.uid for pod in pods(cluster, ["default", "vendor"])} == users_pods
     assert not pinned(cluster).keys() & workloads(cluster).keys()
     assert not [item for kind in ("PodDisruptionBudget", "ComputeClass", "CronJob") for item in cluster.api.items(kind)]
+
+
+@pytest.mark.parametrize("name", ["1.0.0", "1.1.0-existing"])
+def test_a_released_stack_is_refreshed_and_destroyed_with_no_up_first(stack, google, name):
+    restore(json.loads((RECORDINGS / f"{name}.json").read_text()), stack, google)
+    stack.pulumi("refresh", "--yes", "--skip-preview")
+    stack.destroy()
+    assert not google.others
+    for cluster in google.clusters.values():
+        assert not [pool for pool in cluster.pools if pool.startswith("zero-")]
+        assert not pinned(cluster).keys() & workloads(cluster).keys()
+        assert not cluster.api.items("ComputeClass")

@@ -77,7 +77,7 @@ def as_refusal(impact: Impact, pin_advice: str) -> str | None:
     lines = [
         f"{first.workload.key} would have nowhere to run after this change: {first.cause}.{others}",
         *first.fix.split("\n"),
-        f"{pin_advice} Nothing was changed.".strip(),
+        *filter(None, [pin_advice]),
     ]
     return "\n".join(map(plain, lines))
 

@@ -16,7 +16,7 @@ from .draft import Draft
 from .world import is_made, key_of
 
 CLASS = "cloud.google.com/compute-class"
-NOWHERE, UNCHANGED, NOT_CHECKED = "would have nowhere to run", "Nothing was changed", "Running pods: not checked"
+NOWHERE, NOT_CHECKED = "would have nowhere to run", "Running pods: not checked"
 _RESTART_SECONDS = 10  # The longest gap in DNS where the settings leave it with no pin or no PDB.
 
 

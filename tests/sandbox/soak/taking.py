@@ -6,7 +6,7 @@ from tests.sandbox.helpers import pods
 from tests.sandbox.promise import assert_as_it_began, assert_promise_kept, ready_pods
 
 from . import commands, events, model, users
-from .model import NOT_CHECKED, NOWHERE, UNCHANGED, Before
+from .model import NOT_CHECKED, NOWHERE, Before
 from .starts import plain_start
 from .steps import Step
 
@@ -95,8 +95,10 @@ def _after_refusal(world, before, ran):
         ran = _run(world, before, "up")
         assert NOWHERE in ran.result.output, "The preview refused what `up --skip-preview` did not."
     if NOWHERE in ran.result.output:
-        assert UNCHANGED in ran.result.output, f"The refusal does not say {UNCHANGED!r}."
-        assert not ran.writes, f"It says that nothing was changed, after {ran.writes}."
+        # A cluster that the stack made is updated before its pools can be looked at.
+        writes = [each for each in ran.writes if not world.makes_the_cluster or "/nodePools" in str(each)]
+        assert "was changed" in ran.result.output, "The refusal does not say what was left as it was."
+        assert not writes, f"It says that nothing was changed, after {writes}."
     world.is_empty &= not ran.writes
     if before.deployed:
         world.write(before.deployed)

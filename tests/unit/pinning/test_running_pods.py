@@ -33,7 +33,6 @@ def advised_patch(message):
 def refusal(cluster, **edits):
     with pytest.raises(StrandsSystemPodError) as raised:
         cluster.tried(**edits)
-    assert str(raised.value).endswith("Nothing was changed.")
     return str(raised.value)
 
 

@@ -1,6 +1,5 @@
 """One description of a node pool, whoever made it."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -37,7 +36,7 @@ class Image(Enum):
 @dataclass(frozen=True)
 class Gpu:
     type: str
-    count: float  # The small g4 types have a fraction of one.
+    count: int  # A fraction of a GPU, as the small g4 types have, counts as one.
     shared_clients: int = 1
     sharing: str = "timeSharing"  # Or mps. It applies only with several clients.
     partition_size: str | None = None
@@ -47,7 +46,7 @@ class Gpu:
     def units(self) -> int:
         """How many nvidia.com/gpu a node offers: one for each client of each partition."""
         partitions = GPU_PARTITIONS.get(self.type, {}).get(self.partition_size or "", 1)
-        return math.ceil(self.count) * partitions * self.shared_clients
+        return self.count * partitions * self.shared_clients
 
 
 @dataclass(frozen=True)
@@ -112,6 +111,15 @@ class Pool:
     def spot(self) -> bool:
         """Whether Google may take the nodes back at any time, and bills them at Spot prices."""
         return self.provisioning in (Provisioning.SPOT, Provisioning.PREEMPTIBLE)
+
+    @property
+    def short_lived(self) -> bool:
+        """Whether its nodes have a maximum run duration."""
+        return self.queued or self.provisioning is Provisioning.FLEX_START
+
+    @property
+    def zone_count(self) -> int:
+        return len(self.zones) or ZONES_IN_A_REGION
 
     @property
     def windows(self) -> bool:

@@ -133,7 +133,7 @@ class PoolSet:
         overrides, wrong = checked_overrides("pool", pool.overrides, plan.inputs)
         faults = [*wrong, *said_twice("pool", pool, overrides), *adoption_problems(pool, self.cluster)]
         self.problems += under(path, faults)
-        self.warnings += under(path, pool_warnings(pool, plan.spec, plan.inputs, self.cluster))
+        self.warnings += under(path, pool_warnings(pool, plan.spec, plan.inputs, self.location, self.cluster))
         return pool_problems(pool, plan.spec, plan.inputs, self.location, self.cluster)
 
 

@@ -13,8 +13,8 @@ from ..gke.labels import SYSTEM_POOL, region_of
 from ..gke.prices import regions
 from ..gke.provider_fields import field_at
 from ..nodepool.cluster import ClusterFacts
+from ..nodepool.features.capacity import zone_problems
 from ..nodepool.limits import ClusterLimits, most_of
-from ..nodepool.rules import zone_problems
 from ..settings.models import AnyPool, ClusterSettings, NetworkSettings
 from ..settings.problems import KeyPath, Problem, under
 from .overrides import checked_overrides, said_twice

@@ -10,10 +10,11 @@ from ..gke.machines import machine
 from ..gke.provider_fields import field_at, merged
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.features import FEATURES
-from ..nodepool.features.accelerators import TPU_TOPOLOGY
-from ..nodepool.features.machine import EPHEMERAL_SSDS, MACHINE_TYPE
+from ..nodepool.features.disks import EPHEMERAL_SSDS
+from ..nodepool.features.machine import MACHINE_TYPE
+from ..nodepool.features.tpus import TPU_TOPOLOGY
 from ..nodepool.leaves import TAINTS
-from ..nodepool.model import ZONES_IN_A_REGION, Pool, Provisioning
+from ..nodepool.model import Pool
 from ..nodepool.node import gke_taints
 from ..nodepool.provider import from_provider, to_provider
 from ..nodepool.warm import Window
@@ -63,10 +64,9 @@ class PoolPlan:
             return (*([TAINTS] if self.takeover.keeps_taints else []), *self.takeover.ignored)
         machine_type = self.spec.machine_type
         unasked = machine(machine_type) is None and not self.spec.all_ssds
-        is_short_lived = self.spec.queued or self.spec.provisioning is Provisioning.FLEX_START
         return (
             *([EPHEMERAL_SSDS] if unasked or hardware.comes_with_local_ssds(machine_type) else []),
-            *([_RUN_DURATION] if is_short_lived and field_at(self.inputs, _RUN_DURATION) is None else []),
+            *([_RUN_DURATION] if self.spec.short_lived and field_at(self.inputs, _RUN_DURATION) is None else []),
         )
 
     @property
@@ -122,7 +122,7 @@ def _defaults(
     settings: AnyPool, pool: Pool, size: Size, cluster: ClusterFacts, overrides: dict[str, Any]
 ) -> dict[str, Any]:
     """What we choose for a pool that we make, and no setting does."""
-    system, zones = isinstance(settings, SystemPoolSettings), len(pool.zones) or ZONES_IN_A_REGION
+    system, zones = isinstance(settings, SystemPoolSettings), pool.zone_count
     short_lived = settings.flex_start or settings.queued_provisioning
     surges = not short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
     return {

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 from pydantic.alias_generators import to_snake
 
 from ..nodepool.cluster import ClusterFacts
-from ..nodepool.rules import node_version_warnings, skew_problems
+from ..nodepool.features.software import node_version_warnings, skew_problems
 from ..settings.models import ClusterSettings, Day, ExclusionSettings, MaintenanceSettings
 from ..settings.problems import Problem
 

@@ -1,24 +1,27 @@
-"""Each feature of a pool in one place: its settings, its fields at Google, and what it puts on a node."""
+"""Each feature of a pool in one place: its settings, provider fields, node and refusals."""
 
-from .accelerators import Gpus, Tpus
 from .base import Feature
 from .capacity import Limits, Place, ProvisioningModel, Reservation
-from .machine import BootDisk, LocalSsds, MachineType
+from .disks import BootDisk, LocalSsds
+from .gpus import Gpus
+from .machine import MachineType
 from .scheduling import Identity, LabelsAndTaints
 from .software import Isolation, NodeImage
+from .tpus import Tpus
 
+# The order is that of a placement's tolerations, so another would restart users' pods.
 FEATURES: tuple[Feature, ...] = (
-    Place(),
     Limits(),
+    Place(),
     ProvisioningModel(),
     Reservation(),
     MachineType(),
-    BootDisk(),
-    LocalSsds(),
     Gpus(),
     Tpus(),
     NodeImage(),
     Isolation(),
+    BootDisk(),
+    LocalSsds(),
     Identity(),
     LabelsAndTaints(),  # Last, so that a declared label wins.
 )

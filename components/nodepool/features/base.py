@@ -1,21 +1,42 @@
-"""What every feature of a pool says of itself."""
+"""The base class of a pool's features, and what its methods are given."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ...gke.labels import INSTANCE_TYPE_LABEL, Taint
+from ...settings.problems import KeyPath, Problem
 from ..model import Pool
 
 if TYPE_CHECKING:  # Reading a pool must not load pydantic, which would slow every command's start.
     from ...settings.models import AnyPool
+    from ..cluster import ClusterFacts
 
 Fields = Mapping[str, Any]
-"""Those of a container.NodePool, in Pulumi's camelCase."""
+"""The fields of a container.NodePool, in Pulumi's camelCase."""
 Attributes = dict[str, Any]
-"""Some of a Pool's."""
+"""Some attributes of a Pool, by name."""
+
+NODE_CONFIG = ("overrides", "nodeConfig")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pool to be checked. `pool` and `inputs` are what its settings come to, `overrides` included."""
+
+    settings: AnyPool
+    pool: Pool
+    inputs: Fields
+    cluster: ClusterFacts
+    location: str
+    is_system: bool
+    gke_taints: tuple[Taint, ...]
+
+    @property
+    def is_new_workload_pool(self) -> bool:
+        return not (self.is_system or self.settings.adopt)
 
 
 @dataclass(frozen=True)
@@ -56,6 +77,10 @@ class Feature:
     def from_settings(self, settings: AnyPool) -> Attributes:
         return {}
 
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        """The settings that `import` writes for a live pool, in camelCase. An empty value is left out."""
+        return {}
+
     def write(self, pool: Pool) -> dict[str, Any]:
         """The provider's fields for this feature, by path. None leaves a field out."""
         return {}
@@ -68,13 +93,28 @@ class Feature:
         return {}
 
     def labels(self, pool: Pool) -> Mapping[str, object]:
-        """Those that GKE puts on a node. None and False leave one out."""
+        """The labels that GKE puts on a node. None and False leave one out."""
         return {}
 
     def taints(self, pool: Pool) -> Mapping[Taint, bool]:
-        """Those that GKE adds itself, and whether it does for this pool."""
+        """The taints that GKE adds itself, and whether it does for this pool."""
         return {}
 
     def resources(self, pool: Pool) -> Mapping[str, str]:
         """What a node offers, as Kubernetes quantities."""
         return {}
+
+    def problems(self, proposal: Proposal) -> Iterable[Problem]:
+        """What GKE would refuse. Paths are from the pool down."""
+        return ()
+
+    def warnings(self, proposal: Proposal) -> Iterable[Problem]:
+        """What GKE may accept, but the user is unlikely to want."""
+        return ()
+
+
+def conflicts(path: KeyPath, choice: str, others: Mapping[str, object]) -> Iterator[Problem]:
+    """A problem for each of the `others` that is set, since GKE rejects it beside `choice`."""
+    for other, is_set in others.items():
+        if is_set:
+            yield Problem(path, f"GKE rejects {choice} with {other}. Remove one of them.")

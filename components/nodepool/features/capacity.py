@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from ...common.text import counted
+from ...gke import hardware
 from ...gke import labels as keys
 from ...gke.provider_fields import field_at
+from ...settings.problems import Problem
 from ..model import ZONES_IN_A_REGION, Pool, Provisioning
-from .base import Attributes, Feature, Fields, LiveNode
+from .base import Attributes, Feature, Fields, LiveNode, Proposal, conflicts
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
 
+_MOST_NODES_IN_A_ZONE = 1000
 _SHORT_LIVED = ("nodeConfig.flexStart", "queuedProvisioning")
 _AFFINITY = "nodeConfig.reservationAffinity"
 _CONSUMES = {"any": "ANY_RESERVATION", "none": "NO_RESERVATION"}
 _PROVISIONING_LABEL = "cloud.google.com/gke-provisioning"
 _FLEX_START_LABEL = "cloud.google.com/gke-flex-start"
 _RESERVATION_LABEL = "cloud.google.com/reservation-name"
+_MODELS = {"spot": Provisioning.SPOT, "preemptible": Provisioning.PREEMPTIBLE, "flexStart": Provisioning.FLEX_START}
+# Each choice, and the ones that GKE rejects beside it.
+_CONFLICTS = {
+    "flexStart": ("spot", "preemptible", "autoRepair", "reservation"),
+    "queuedProvisioning": ("spot", "preemptible", "reservation", "compact placement", "minNodes above 0"),
+    "spot": ("preemptible", "reservation"),
+    "preemptible": ("reservation",),
+}
 
 
 class Place(Feature):
@@ -29,6 +41,24 @@ class Place(Feature):
 
     def read(self, fields: Fields) -> Attributes:
         return {"zones": _zones(fields)}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        return {"zones": sorted(pool.zones)}
+
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        yield from zone_problems(proposal.settings.zones, proposal.location)
+        if _is_compact(proposal):
+            blue_green = field_at(proposal.inputs, "upgradeSettings.strategy") == "BLUE_GREEN"
+            others = {"several zones": len(proposal.pool.zones) != 1, "blue-green upgrades": blue_green}
+            yield from conflicts(("overrides", "placementPolicy"), "compact placement", others)
+
+    def warnings(self, proposal: Proposal) -> Iterator[Problem]:
+        name = proposal.pool.machine_type
+        limits = hardware.machine_limits(name)
+        # The table says where the autoscaler would place nodes so, which may be fewer types than GKE allows.
+        if _is_compact(proposal) and limits and not (limits.compact_placement or proposal.pool.tpu):
+            message = f"Google's table has no compact placement for {name}. Use a type such as c3-standard-8."
+            yield Problem(("overrides", "placementPolicy"), message)
 
 
 class Limits(Feature):
@@ -43,7 +73,7 @@ class Limits(Feature):
     follows = {"autoscaling.locationPolicy": ("nodeConfig.spot", "nodeConfig.preemptible", _AFFINITY, *_SHORT_LIVED)}
 
     def write(self, pool: Pool) -> dict[str, Any]:
-        zones = len(pool.zones) or ZONES_IN_A_REGION
+        zones = pool.zone_count
         if not pool.autoscales:
             return {"nodeCount": pool.max_nodes // zones}
         # GKE rejects total limits on a TPU slice.
@@ -64,6 +94,35 @@ class Limits(Feature):
             return {"min_nodes": least * zones, "max_nodes": most * zones, "limits_by_zone": True}
         fixed = int(fields.get("nodeCount", fields.get("initialNodeCount")) or 0) * zones
         return {"min_nodes": fixed, "max_nodes": fixed, "autoscales": False, "limits_by_zone": True}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        limits = {"minNodes": pool.min_nodes, "maxNodes": pool.max_nodes}
+        return limits if pool.autoscales else {"fixedNodes": pool.max_nodes}
+
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        pool, least, most = proposal.pool, proposal.settings.min_nodes, proposal.settings.max_nodes
+        if least and most and least > most:
+            yield Problem(("minNodes",), f"{least} is above maxNodes, {most}. Lower it, or raise that.")
+        allowed = _MOST_NODES_IN_A_ZONE * pool.zone_count
+        if pool.max_nodes > allowed and not pool.is_slice:
+            yield Problem(
+                ("maxNodes",),
+                f"{pool.max_nodes:,} is past GKE's {_MOST_NODES_IN_A_ZONE:,} nodes a zone. Use {allowed:,} or fewer, "
+                "or add zones.",
+            )
+
+    def warnings(self, proposal: Proposal) -> Iterator[Problem]:
+        pool, zones = proposal.pool, proposal.pool.zone_count
+        if not proposal.is_new_workload_pool or pool.is_slice:
+            return
+        if (starting := proposal.inputs["initialNodeCount"] * zones) < pool.min_nodes:
+            how = f"with {counted(starting, 'node')}" if starting else "empty"
+            yield Problem(
+                ("minNodes",),
+                f"the pool starts {how}: GKE starts the same number in each of its {zones} zones, and adds no node "
+                f"just to reach a minimum. It keeps {pool.min_nodes} once pods have needed that many. To start warm, "
+                f"name fewer zones or use a multiple of {zones}.",
+            )
 
 
 class ProvisioningModel(Feature):
@@ -110,6 +169,35 @@ class ProvisioningModel(Feature):
     def taints(self, pool: Pool) -> Mapping[keys.Taint, bool]:
         return {keys.QUEUED_TAINT: pool.queued}
 
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        return {name: pool.provisioning is model for name, model in _MODELS.items()} | {
+            "queuedProvisioning": pool.queued
+        }
+
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        settings, pool, inputs = proposal.settings, proposal.pool, proposal.inputs
+        chosen = {
+            "flexStart": settings.flex_start,
+            "queuedProvisioning": pool.queued,
+            "spot": settings.spot,
+            "preemptible": settings.preemptible or field_at(inputs, "nodeConfig.preemptible") is True,
+            "autoRepair": field_at(inputs, "management.autoRepair") is True,
+            "reservation": settings.reserves,
+            "minNodes above 0": settings.min_nodes,
+            "compact placement": _is_compact(proposal),
+        }
+        for choice, others in _CONFLICTS.items():
+            if chosen[choice]:
+                yield from conflicts((choice,), choice, {other: chosen[other] for other in others})
+        name, on_demand = pool.machine_type, pool.provisioning is Provisioning.ON_DEMAND and not pool.queued
+        if on_demand and name.removesuffix("-nolssd") in hardware.NEVER_ON_DEMAND:
+            yield Problem(("machineType",), f"{name} is not offered on demand. Add spot: true or flexStart: true.")
+
+    def warnings(self, proposal: Proposal) -> Iterator[Problem]:
+        if proposal.is_system and proposal.pool.spot:
+            message = "Google can take Spot nodes at any time, and DNS goes with them. Remove it."
+            yield Problem(("spot" if proposal.settings.spot else "preemptible",), message)
+
 
 class Reservation(Feature):
     owns = {_AFFINITY: "reservation"}
@@ -136,6 +224,21 @@ class Reservation(Feature):
     def labels(self, pool: Pool) -> Mapping[str, object]:
         path = (pool.named_reservation or "").partition("/reservationBlocks/")[0]
         return {_RESERVATION_LABEL: path.rpartition("/")[2] or None}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        return {"reservation": None if pool.short_lived else pool.reservation}
+
+
+def zone_problems(zones: list[str] | None, location: str) -> Iterator[Problem]:
+    region = keys.region_of(location)
+    for index, zone in enumerate(zones or ()):
+        if keys.region_of(zone) != region:
+            yield Problem(("zones", index), f"{zone} is not in the cluster's region. Use a zone of {region}.")
+
+
+def _is_compact(proposal: Proposal) -> bool:
+    """Whether it asks for compact placement. A TPU slice has rules of its own."""
+    return field_at(proposal.inputs, "placementPolicy.type") == "COMPACT" and not proposal.pool.is_slice
 
 
 def _zones(fields: Fields) -> tuple[str, ...]:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ...gke import labels as keys
 from ...gke.allocatable import DEFAULT_MAX_PODS
 from ...gke.provider_fields import field_at
+from ...settings.problems import Problem
 from ..model import Pool
-from .base import Attributes, Feature, Fields, LiveNode
+from .base import Attributes, Feature, Fields, LiveNode, Proposal
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
 
+_MOST_LABEL_CHARACTERS = 1024
+_POD_LIMITS = range(8, 513)
+_FEWEST_USEFUL_PODS = 16
 _METADATA_MODE = "nodeConfig.workloadMetadataConfig.mode"
 _METADATA_SERVER_LABEL = "iam.gke.io/gke-metadata-server-enabled"
 _PRIVATE_LABEL = "cloud.google.com/private-node"
@@ -51,6 +55,10 @@ class Identity(Feature):
     def labels(self, pool: Pool) -> Mapping[str, object]:
         private = None if pool.private_nodes is None else str(pool.private_nodes).lower()
         return {_METADATA_SERVER_LABEL: pool.workload_identity, _PRIVATE_LABEL: private}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        account = pool.service_account != "default" and pool.service_account
+        return {"nodeServiceAccount": account, "resourceLabels": dict(pool.resource_labels)}
 
 
 class LabelsAndTaints(Feature):
@@ -96,3 +104,28 @@ class LabelsAndTaints(Feature):
 
     def resources(self, pool: Pool) -> Mapping[str, str]:
         return {"pods": str(pool.max_pods)}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        labels = {key: value for key, value in pool.labels.items() if key != keys.POOL_LABEL}
+        return {"labels": labels, "taints": list(map(str, pool.taints))}
+
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        pool = proposal.pool
+        if (length := sum(len(key) + len(value) for key, value in pool.labels.items())) > _MOST_LABEL_CHARACTERS:
+            message = f"{length:,} characters in all, and GKE takes {_MOST_LABEL_CHARACTERS:,}. Cut some."
+            yield Problem(("labels",), message)
+        if "maxPodsPerNode" in proposal.inputs and pool.max_pods not in _POD_LIMITS:
+            message = f"{pool.max_pods} will not do: GKE takes {_POD_LIMITS[0]} to {_POD_LIMITS[-1]}. Use one of those."
+            yield Problem(("overrides", "maxPodsPerNode"), message)
+        seen = {(taint.key, taint.effect): taint for taint in proposal.gke_taints}
+        for taint in pool.taints:
+            if earlier := seen.get((taint.key, taint.effect)):
+                message = f"{taint} repeats the key and effect of {earlier}, which the pool has. Remove it."
+                yield Problem(("taints",), message)
+            seen[taint.key, taint.effect] = taint
+
+    def warnings(self, proposal: Proposal) -> Iterator[Problem]:
+        most = proposal.pool.max_pods
+        if "maxPodsPerNode" in proposal.inputs and most < _FEWEST_USEFUL_PODS and not proposal.settings.adopt:
+            message = f"GKE's own pods may take all {most} slots. Use {_FEWEST_USEFUL_PODS} or more."
+            yield Problem(("overrides", "maxPodsPerNode"), message)

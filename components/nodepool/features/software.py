@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from ...common.text import either
+from ...gke import hardware
 from ...gke import labels as keys
+from ...gke.allocatable import DEFAULT_MAX_PODS
+from ...gke.machines import architecture, family
 from ...gke.provider_fields import field_at
+from ...gke.versions import parse_version
+from ...settings.problems import KeyPath, Problem
 from ..model import Image, Pool
-from .base import Attributes, Feature, Fields, LiveNode
+from .base import NODE_CONFIG, Attributes, Feature, Fields, LiveNode, Proposal
 
 if TYPE_CHECKING:
     from ...settings.models import AnyPool
+    from ..cluster import ClusterFacts
 
+_MOST_MINOR_VERSIONS_BEHIND = 2
 _IMAGE_TYPE = "nodeConfig.imageType"
 _WINDOWS_VERSION = "nodeConfig.windowsNodeConfig.osversion"
 _IMAGE_TYPES = {
@@ -83,6 +92,20 @@ class NodeImage(Feature):
     def taints(self, pool: Pool) -> Mapping[keys.Taint, bool]:
         return {keys.WINDOWS_TAINT: pool.windows}
 
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        """A Windows image goes to `overrides`, since `image: windows` also chooses its version."""
+        is_ubuntu = field_at(fields, _IMAGE_TYPE) == _IMAGE_TYPES[Image.UBUNTU]
+        return {"image": is_ubuntu and "ubuntu", "imageStreaming": pool.image_streaming}
+
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        yield from _upgrade_problems(proposal.settings, proposal.inputs, proposal.cluster)
+        if proposal.pool.windows:
+            yield from _windows_problems(proposal.settings, proposal.pool)
+
+    def warnings(self, proposal: Proposal) -> Iterator[Problem]:
+        if version := proposal.settings.version:
+            yield from node_version_warnings("version", version, proposal.cluster)
+
 
 class Isolation(Feature):
     """gVisor and confidential nodes, which `overrides` turns on."""
@@ -113,6 +136,17 @@ class Isolation(Feature):
     def taints(self, pool: Pool) -> Mapping[keys.Taint, bool]:
         return {keys.GVISOR_TAINT: pool.gvisor}
 
+    def problems(self, proposal: Proposal) -> Iterator[Problem]:
+        pool, limits = proposal.pool, hardware.machine_limits(proposal.pool.machine_type)
+        if limits and pool.confidential and pool.confidential not in limits.confidential and not pool.windows:
+            fix = (
+                f"Set confidentialInstanceType: {either(limits.confidential)}."
+                if limits.confidential
+                else "Use a type such as n2d-standard-4."
+            )
+            message = f"{pool.machine_type} cannot run {pool.confidential} nodes. {fix}"
+            yield Problem((*NODE_CONFIG, "confidentialNodes"), message)
+
 
 def confidential_type(block: Mapping[str, Any] | None) -> str | None:
     """The technology that a pool's or a cluster's confidentialNodes names. SEV is the default."""
@@ -120,3 +154,66 @@ def confidential_type(block: Mapping[str, Any] | None) -> str | None:
     if named and not named.endswith("UNSPECIFIED"):
         return named
     return "SEV" if (block or {}).get("enabled") else None
+
+
+def image_path(settings: AnyPool) -> KeyPath:
+    return ("image",) if settings.image else (*NODE_CONFIG, "imageType")
+
+
+def skew_problems(setting: str, version: str, cluster: ClusterFacts) -> Iterator[Problem]:
+    """Whether nodes of this version may join the control plane, where its version is known."""
+    control_plane = cluster.addons.version
+    nodes, master = parse_version(version), parse_version(control_plane)
+    shared = min(len(nodes), len(master))  # 1.35 stands for any of its patches.
+    if nodes[:shared] > master[:shared]:
+        yield Problem(
+            (setting,), f"{version} is newer than the control plane, {control_plane}. Upgrade the control plane first."
+        )
+    elif shared and master[1] - nodes[1] > _MOST_MINOR_VERSIONS_BEHIND:
+        yield Problem(
+            (setting,),
+            f"{version} is {master[1] - nodes[1]} minor versions behind the control plane, {control_plane}, and GKE "
+            f"allows {_MOST_MINOR_VERSIONS_BEHIND}. Use 1.{master[1] - _MOST_MINOR_VERSIONS_BEHIND} or later.",
+        )
+
+
+def node_version_warnings(setting: str, version: str, cluster: ClusterFacts) -> Iterator[Problem]:
+    if "-gke." not in version:
+        yield Problem((setting,), f"{version} is partial, which shows as a change for ever. Give it in full.")
+    if cluster.on_channel and not cluster.holds_nodes:
+        yield Problem(
+            (setting,),
+            f"the release channel will upgrade the nodes past {version}, and `up` would then take them back. Hold "
+            "them with a maintenance exclusion whose scope is noMinorOrNodeUpgrades.",
+        )
+
+
+def _upgrade_problems(settings: AnyPool, inputs: Fields, cluster: ClusterFacts) -> Iterator[Problem]:
+    upgrades = inputs.get("upgradeSettings", {})
+    if upgrades.get("maxSurge") == upgrades.get("maxUnavailable") == 0:
+        yield Problem(
+            ("overrides", "upgradeSettings"),
+            "with maxSurge and maxUnavailable both 0 no node could be upgraded. Raise one of them.",
+        )
+    if cluster.on_channel and field_at(inputs, "management.autoUpgrade") is False:
+        yield Problem(
+            ("overrides", "management", "autoUpgrade"),
+            "a release channel needs auto-upgrade. Remove this, and hold the nodes with maintenance.exclusions.",
+        )
+    if settings.version:
+        yield from skew_problems("version", settings.version, cluster)
+
+
+def _windows_problems(settings: AnyPool, pool: Pool) -> Iterator[Problem]:
+    name = pool.machine_type
+    unsupported = {
+        "GPUs or TPUs": pool.gpu or pool.tpu,
+        f"the {family(name)} family": architecture(name) == "arm64" or re.match(r"[a-z]([4-9]|[0-9]{2})|z3|g1", name),
+        "imageStreaming": pool.image_streaming,
+        "local SSDs as ephemeral storage": pool.local_ssds,
+        "confidential nodes": pool.confidential,
+        "gVisor": pool.gvisor,
+        f"over {DEFAULT_MAX_PODS} pods a node": pool.max_pods > DEFAULT_MAX_PODS,
+    }
+    if asked := [feature for feature, wanted in unsupported.items() if wanted]:
+        yield Problem(image_path(settings), f"GKE does not run Windows with {either(asked)}. Change one of them.")

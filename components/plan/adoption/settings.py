@@ -1,19 +1,15 @@
 """Between an adopted pool's settings and its fields at Google, both ways. None of our own defaults applies."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from ...gke.hardware import built_in_local_ssds, default_disk_type
-from ...gke.labels import POOL_LABEL
-from ...gke.provider_fields import field_at, is_within, merged, nested
+from ...gke.provider_fields import is_within, merged, nested
 from ...nodepool import leaves
 from ...nodepool.credentials import may_hold_a_credential
 from ...nodepool.features import FEATURES
-from ...nodepool.features.accelerators import built_in_gpu
 from ...nodepool.leaves import Leaves, are_alike, is_default, leaves_of
-from ...nodepool.model import DEFAULT_DISK_GB, ZONES_IN_A_REGION, Gpu, Image, Pool, Provisioning
-from ...nodepool.node import gke_taints
+from ...nodepool.model import ZONES_IN_A_REGION, Pool
+from ...nodepool.node import without_gke_taints
 from ...nodepool.ownership import owner
 from ...nodepool.provider import from_provider, to_provider
 from ...nodepool.reported import without_gkes_choices
@@ -38,7 +34,7 @@ def declared_fields(settings: AnyPool, live: Pool | None) -> Leaves:
     spread = len(zones) or ZONES_IN_A_REGION
     by_zone = bool(live and live.autoscales and live.limits_by_zone) and least % spread == most % spread == 0
     pool = Pool("", min_nodes=least, max_nodes=most, zones=zones, limits_by_zone=by_zone, **chosen)
-    pool = replace(pool, taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)))
+    pool = without_gke_taints(pool)
     is_fixed = settings.fixed_nodes is not None or (live and not live.autoscales and settings.max_nodes is None)
     only_if_set = {
         "autoscaling": None if is_fixed else {"locationPolicy": None},
@@ -56,8 +52,7 @@ def settings_for(live: Mapping[str, Any], cluster_zones: Sequence[str] = ()) -> 
     A take-over carries those over as they are.
     """
     pool = from_provider(live)
-    every = _by_setting(live, pool, cluster_zones)
-    written = {key: value for key, value in every.items() if value or key == "fixedNodes"}
+    written = _by_setting(live, pool, cluster_zones)
     for _ in range(3):  # A block may lose its last entry.
         settings, problems = validate(PoolSettings, written)
         for problem in reversed(problems):
@@ -79,48 +74,14 @@ def settings_for(live: Mapping[str, Any], cluster_zones: Sequence[str] = ()) -> 
 
 
 def _by_setting(live: Mapping[str, Any], pool: Pool, cluster_zones: Sequence[str]) -> dict[str, Any]:
-    size = (
-        {"minNodes": pool.min_nodes, "maxNodes": pool.max_nodes} if pool.autoscales else {"fixedNodes": pool.max_nodes}
-    )
-    is_short_lived = pool.queued or pool.provisioning is Provisioning.FLEX_START
-    has_our_image = field_at(live, "nodeConfig.imageType") == "UBUNTU_CONTAINERD" and pool.image is Image.UBUNTU
-    attached_ssds = 0 if built_in_local_ssds(pool.machine_type) else pool.local_ssds
-    tpu = pool.tpu if pool.is_slice else None
-    return {
-        "adopt": pool.gke_name,
-        "machineType": pool.machine_type,
-        **size,
-        "zones": sorted(pool.zones) if set(pool.zones) != set(cluster_zones) else None,
-        "spot": pool.provisioning is Provisioning.SPOT,
-        "preemptible": pool.provisioning is Provisioning.PREEMPTIBLE,
-        "flexStart": pool.provisioning is Provisioning.FLEX_START,
-        "queuedProvisioning": pool.queued,
-        "reservation": None if is_short_lived else pool.reservation,
-        "gpu": pool.gpu and _gpu(pool.gpu, built_in_gpu(pool.machine_type)),
-        "tpu": tpu and merged({"topology": tpu.topology, "workloadPolicy": tpu.workload_policy}, {}),
-        "image": "ubuntu" if has_our_image else None,
-        "imageStreaming": pool.image_streaming,
-        "diskSizeGb": pool.disk_size_gb if pool.disk_size_gb != DEFAULT_DISK_GB else None,
-        "diskType": pool.disk_type if pool.disk_type != default_disk_type(pool.machine_type) else None,
-        "localSsds": attached_ssds if field_at(live, "nodeConfig.ephemeralStorageLocalSsdConfig") else None,
-        "nodeServiceAccount": pool.service_account if pool.service_account != "default" else None,
-        "labels": {key: value for key, value in pool.labels.items() if key not in (POOL_LABEL, CIPHERTEXT_KEY)},
-        "taints": [str(taint) for taint in pool.taints if taint not in gke_taints(pool)],
-        "resourceLabels": {key: value for key, value in pool.resource_labels.items() if key != CIPHERTEXT_KEY},
-    }
-
-
-def _gpu(gpu: Gpu, built_in: Gpu | None) -> dict[str, Any]:
-    is_shared = gpu.shared_clients > 1
-    chosen = {
-        "type": gpu.type if built_in is None or gpu.type != built_in.type else None,
-        "count": gpu.count if built_in is None and gpu.count != 1 else None,
-        "driver": gpu.driver if gpu.driver != "default" else None,
-        "sharedClients": gpu.shared_clients if is_shared else None,
-        "sharing": gpu.sharing if is_shared and gpu.sharing == "mps" else None,
-        "partitionSize": gpu.partition_size,
-    }
-    return merged(chosen, {})
+    written: dict[str, Any] = {"adopt": pool.gke_name, "machineType": None}  # These two come first.
+    for feature in FEATURES:
+        written |= feature.to_settings(without_gke_taints(pool), live)
+    if set(pool.zones) == set(cluster_zones):
+        del written["zones"]
+    for labels in ("labels", "resourceLabels"):
+        written[labels].pop(CIPHERTEXT_KEY, None)
+    return {key: value for key, value in written.items() if value or key == "fixedNodes"}
 
 
 def _remove(written: Any, path: Sequence[str | int]) -> None:

@@ -6,7 +6,7 @@ from threading import Lock
 
 from .client import Client
 
-ONE_LOOK = 3.0  # Seconds of patience for a cluster that may well not answer.
+ONE_LOOK = 3.0  # Seconds to keep trying a cluster that may not answer.
 
 _connecting = Lock()
 

@@ -1,4 +1,4 @@
-"""One live workload: reading it and its pods, and patching it without losing another's change."""
+"""Reads one live workload and its pods, and patches it without overwriting a concurrent change."""
 
 import time
 from collections.abc import Callable
@@ -56,13 +56,13 @@ class Target:
         return [pod for page in pages for pod in decode_page(Pod, page)]
 
     def replica_sets(self, workload: Workload) -> list[ReplicaSet]:
-        """Those of a Deployment that still run pods."""
+        """The Deployment's ReplicaSets that still have replicas."""
         found = read_replica_sets(self.client, self.namespace, labelSelector=_query(workload))
         return [each for each in found if each.controller and each.controller.uid == workload.metadata.uid]
 
 
 def read_replica_sets(client: Client, namespace: str, **query: str) -> list[ReplicaSet]:
-    """Those that still run pods."""
+    """The namespace's ReplicaSets that still have replicas."""
     pages = client.pages(f"/apis/apps/v1/namespaces/{namespace}/replicasets", **query)
     return [each for page in pages for each in decode_page(ReplicaSet, page) if each.spec.replicas]
 
@@ -85,7 +85,7 @@ def delete_if_there(client: Client, path: str) -> None:
 
 
 def edit(client: Client, path: str, name: str, patch_for: Callable[[Json], Json | None]) -> None:
-    """Merge-patches the very copy that `patch_for` saw. An object that has gone is left alone."""
+    """Merge-patches the resourceVersion that `patch_for` saw, and retries on a conflict. Skips a deleted object."""
     for attempt in range(1, _CONFLICT_TRIES + 1):
         found = read_if_there(client, path)
         if found is None:

@@ -1,4 +1,4 @@
-"""Reads what pins and PDBs are decided from, in a number of calls that the cluster's size does not set."""
+"""Lists the live objects that pins and PDBs are decided from, with no call for each object."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar

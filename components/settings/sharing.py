@@ -48,14 +48,14 @@ def with_extended_files(settings: Written, file: Path, folder: Path, warnings: l
 
 
 def pool_defaults(settings: Written) -> tuple[str, Written] | None:
-    """The key as it is spelt, and its value without what `null` removed."""
+    """The `poolDefaults` key as it is spelt, and its value without what `null` removed."""
     key = _pool_defaults_key(settings)
     defaults = without_removed(settings).entries.get(key)
     return (key, defaults) if defaults and defaults.value is not None else None
 
 
 def with_pool_defaults(settings: Written, warnings: list[Problem]) -> Written:
-    """The settings with `poolDefaults` moved under each workload pool. An adopted pool stays as it is."""
+    """Applies `poolDefaults` to every workload pool, except adopted ones."""
     entries = {key: value for key, value in settings.entries.items() if key != _pool_defaults_key(settings)}
     found, pools = pool_defaults(settings), entries.get("pools")
     if found and pools and pools.entries:
@@ -80,7 +80,7 @@ def without_removed(written: Written) -> Written:
 
 
 def _merged(under: Written, over: Written, path: KeyPath, warnings: list[Problem]) -> Written:
-    """One layer of settings over another.
+    """Merges one layer of settings over another.
 
     Mappings merge, and any other value replaces. An empty key with nothing under it stays, for validation to judge.
     """
@@ -136,7 +136,7 @@ def _find(named: Written, folder: Path, chain: list[Path]) -> Path:
 
 
 def _settings_of(file: Path) -> Written:
-    """A file that is extended: settings at its top, or under `config:` as in a stack's file."""
+    """Reads a file that is extended. Its settings are at its top, or under `config:` as in a stack's file."""
     document = read_settings_file(file, "")
     if "runtime" in document.entries:
         raise InputError(f"{name_of(file)} describes the project, so it cannot be extended. Name a file of settings.")

@@ -1,9 +1,9 @@
-"""What a change is, and how bad each kind is."""
+"""The changes that a review lists: their kinds, worst first, and their causes."""
 
 from dataclasses import dataclass
 from enum import Enum
 
-from .causes import Cause
+ACTION_DONE = {"create": "is created.", "update": "is updated.", "replace": "is replaced.", "delete": "is deleted."}
 
 
 class ChangeKind(Enum):
@@ -32,6 +32,20 @@ class ChangeKind(Enum):
     def disruptive(self) -> bool:
         """Whether `review` exits 1 on it."""
         return self not in (ChangeKind.HARMLESS, ChangeKind.NOT_JUDGED)
+
+
+Verdict = tuple[ChangeKind, str]
+"""A change's kind and its consequence."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    setting: str
+    """As the user writes it: a setting of gke-zero, or in a plain program the provider's field."""
+    field: str
+    before: str | None = None
+    """None, like `after`, where the value might be confidential."""
+    after: str | None = None
 
 
 @dataclass(frozen=True)

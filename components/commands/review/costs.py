@@ -1,4 +1,4 @@
-"""What the stack costs before and after a preview."""
+"""Prices the stack before and after a preview."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,9 +10,8 @@ from ...gke.labels import region_of
 from ...gke.provider_fields import field_at
 from ...nodepool.features import FEATURES
 from ...nodepool.limits import ClusterLimits
-from .foreign import foreign_noun
-from .pools import STATED_PRICE, SeenPool, cluster_location, pool_beside, pool_name, pools_of
-from .preview import CLUSTER, NAT, NODE_POOL, WARM_HOURS, Preview, Step
+from .preview import CLUSTER, NAT, NODE_POOL, STATED_PRICE, WARM_HOURS, Preview, Step
+from .priced_pools import PreviewPool, cluster_location, pool_beside, pools_of
 from .values import holds_opaque, readable, value_at
 
 _NOTHING = Monthly(0.0, 0.0)
@@ -53,11 +52,11 @@ def costs(preview: Preview) -> Costs:
     before, after = list(chain(*old_pools)), list(chain(*new_pools))
     lines.sort(key=lambda line: (line.noun, line.name))
     for step in preview.of_type(CLUSTER):
-        fees = (fee_monthly() if _exists(step, side) else _NOTHING for side in (False, True))
+        fees = (fee_monthly() if step.exists(side) else _NOTHING for side in (False, True))
         lines.append(_line("Fee of cluster", step.name, *fees))
         if any(_limits(step, side) for side in (False, True)):
             lines.append(_auto_provisioning_line(step, preview, before, after))
-    lines += [_foreign_line(step, noun) for step in preview.steps if (noun := foreign_noun(step))]
+    lines += [_other_providers_line(step, noun) for step in preview.steps if (noun := step.other_providers_noun)]
     unpriced = (each for each in preview.of_type(WARM_HOURS) if not pool_beside(each, preview))
     lines += [_warm_line(step) for step in unpriced if step.action != "same"]
     prices = (each for each in preview.of_type(STATED_PRICE) if not pool_beside(each, preview))
@@ -77,7 +76,7 @@ def costs(preview: Preview) -> Costs:
     )
 
 
-def _pools_by_step(steps: list[Step], preview: Preview, *, after: bool) -> list[list[SeenPool]]:
+def _pools_by_step(steps: list[Step], preview: Preview, *, after: bool) -> list[list[PreviewPool]]:
     """The pools of each step, with their maximums capped by the cluster's limits as `check` caps them."""
     found = [pools_of(step, preview, after=after) for step in steps]
     limits, pools = _shared_limits(preview, after), list(chain(*found))
@@ -87,28 +86,24 @@ def _pools_by_step(steps: list[Step], preview: Preview, *, after: bool) -> list[
     return [[replace(pool, spec=next(capped)) for pool in of_a_step] for of_a_step in found]
 
 
-def _cluster_cost(pools: list[SeenPool], region: str, limits: ClusterLimits | None) -> Cost:
+def _cluster_cost(pools: list[PreviewPool], region: str, limits: ClusterLimits | None) -> Cost:
     specs = {str(index): pool.spec for index, pool in enumerate(pools)}
     warm = {str(index): pool.warm for index, pool in enumerate(pools) if pool.warm}
     return cluster_cost(specs, region, fee=True, nat=True, limits=limits, warm=warm)
-
-
-def _exists(step: Step, after: bool) -> bool:
-    return step.action != ("delete" if after else "create")
 
 
 def _line(noun: str, name: str, before: Monthly, after: Monthly) -> CostLine:
     return CostLine(noun, name, before, after, _difference(before, after))
 
 
-def _pool_line(step: Step, old: list[SeenPool], new: list[SeenPool]) -> CostLine:
+def _pool_line(step: Step, old: list[PreviewPool], new: list[PreviewPool]) -> CostLine:
     before, after = (total(*map(_monthly, pools)) for pools in (old, new))
     prices = [_price(pool) for pool in (*old, *new)]
     # An unknown price that stays as it is changes nothing.
     unchanged = _billed(old) == _billed(new) and (step.action == "same" or all(map(_is_known, new)))
     return CostLine(
         noun="Pool" if step.type == NODE_POOL else "Pools within cluster",
-        name=pool_name(step),
+        name=step.pool_name,
         before=before,
         after=after,
         change=_NOTHING if unchanged else _difference(before, after),
@@ -131,15 +126,15 @@ def _price_line(step: Step) -> CostLine:
     return CostLine("Price of pool", step.name, _UNKNOWN, _UNKNOWN, _UNKNOWN, ("the preview leaves out its pool",))
 
 
-def _foreign_line(step: Step, noun: str) -> CostLine:
-    before, after = (_UNKNOWN if _exists(step, side) else _NOTHING for side in (False, True))
+def _other_providers_line(step: Step, noun: str) -> CostLine:
+    before, after = (_UNKNOWN if step.exists(side) else _NOTHING for side in (False, True))
     change = _NOTHING if step.action == "same" else _UNKNOWN
     return CostLine(noun, step.name, before, after, change, unknown=("review cannot read its provider's fields",))
 
 
 def _limits(cluster: Step, after: bool) -> ClusterLimits | None:
-    inputs = (cluster.new if after else cluster.old).inputs
-    if not _exists(cluster, after):
+    inputs = cluster.state(after).inputs
+    if not cluster.exists(after):
         return None
     hidden = holds_opaque(value_at(inputs, ("clusterAutoscaling", "enabled")))
     return ClusterLimits() if hidden else ClusterLimits.from_provider(readable(inputs))
@@ -151,7 +146,9 @@ def _shared_limits(preview: Preview, after: bool) -> ClusterLimits | None:
     return _limits(clusters[0], after) if preview.shows_everything and len(clusters) == 1 else None
 
 
-def _auto_provisioning_line(cluster: Step, preview: Preview, before: list[SeenPool], after: list[SeenPool]) -> CostLine:
+def _auto_provisioning_line(
+    cluster: Step, preview: Preview, before: list[PreviewPool], after: list[PreviewPool]
+) -> CostLine:
     """What the cluster's limits add to its pools' own maximums, or take from them."""
     sides, prices = [], []
     for is_after, seen in ((False, before), (True, after)):
@@ -175,7 +172,7 @@ def _auto_provisioning_line(cluster: Step, preview: Preview, before: list[SeenPo
     )
 
 
-def _billed(pools: list[SeenPool]) -> list[tuple[object, ...]]:
+def _billed(pools: list[PreviewPool]) -> list[tuple[object, ...]]:
     """The pools without what no price depends on."""
     priced = [path for feature in FEATURES for path in feature.priced]
     return [
@@ -192,11 +189,11 @@ def _billed(pools: list[SeenPool]) -> list[tuple[object, ...]]:
     ]
 
 
-def _is_known(pool: SeenPool) -> bool:
+def _is_known(pool: PreviewPool) -> bool:
     return pool.size_known and pool.hardware_known
 
 
-def _price(pool: SeenPool) -> NodePrice:
+def _price(pool: PreviewPool) -> NodePrice:
     if not _is_known(pool):
         return NodePrice(unknown=("the preview does not show its size or hardware",))
     if pool.region is None:
@@ -204,12 +201,12 @@ def _price(pool: SeenPool) -> NodePrice:
     return node_price(pool.spec, pool.region)
 
 
-def _monthly(pool: SeenPool) -> Monthly:
+def _monthly(pool: PreviewPool) -> Monthly:
     return pool_monthly(pool.spec, _price(pool).monthly, pool.warm) if pool.size_known else _UNKNOWN
 
 
-def _nat(preview: Preview, pools: list[SeenPool], *, after: bool) -> Monthly:
-    if not any(_exists(gateway, after) for gateway in preview.of_type(NAT)):
+def _nat(preview: Preview, pools: list[PreviewPool], *, after: bool) -> Monthly:
+    if not any(gateway.exists(after) for gateway in preview.of_type(NAT)):
         return _NOTHING
     if not all(pool.size_known for pool in pools):
         return _UNKNOWN

@@ -1,4 +1,4 @@
-"""A review as Markdown for a pull request. Whatever a user wrote goes in as code, so it stays text."""
+"""Renders a review as Markdown for a pull request. Whatever a user wrote goes in as code, so it stays text."""
 
 import re
 from collections import Counter
@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from ...common.text import counted, plain
 from ...cost.totals import Monthly
-from .causes import Cause
-from .changes import Change, ChangeKind
+from .changes import Cause, Change, ChangeKind
 from .costs import Costs
 from .report import Review
 
@@ -17,34 +16,9 @@ _MOST_VALUE_CHARACTERS = 200
 _MOST_DETAILS = 6000
 _MOST_CAUSES = 8
 _MOST_NAMES = 30
-_PROPER_NOUNS = (
-    *(
-        "API",
-        "NAT",
-        "PDB",
-        "Kubernetes",
-        "AlloyDB",
-        "BigQuery",
-        "Bigtable",
-        "Cloud SQL",
-        "CRD",
-        "Filestore",
-        "Firestore",
-    ),
-    *(
-        "Helm",
-        "Kafka",
-        "KMS",
-        "Lustre",
-        "Mem",
-        "NetApp",
-        "Oracle",
-        "Parallelstore",
-        "PV",
-        "Redis",
-        "Spanner",
-        "Stateful",
-    ),
+_PROPER_NOUN = re.compile(
+    "AlloyDB|API|Big|Cloud SQL|CRD|Filestore|Firestore|Helm|Kafka|KMS|Kubernetes|Lustre|Mem|NAT|NetApp|Oracle"
+    "|Parallelstore|PDB|PV|Redis|Spanner|Stateful"
 )
 # Every other kind is listed first, as disruptive.
 _HEADINGS = {
@@ -114,7 +88,7 @@ def _item(alike: list[Change]) -> str:
     if len(alike) == 1:
         lines = [f"- {change.noun} {_code(change.name)} {change.consequence}"]
     else:
-        noun = change.noun if change.noun.startswith(_PROPER_NOUNS) else change.noun.lower()
+        noun = change.noun if _PROPER_NOUN.match(change.noun) else change.noun.lower()
         names = ", ".join(_code(each.name) for each in alike[:_MOST_NAMES])
         rest = f" and {len(alike) - _MOST_NAMES:,} more" if len(alike) > _MOST_NAMES else ""
         lines = [f"- {counted(len(alike), noun)}: {names}{rest}. Each {change.consequence}"]

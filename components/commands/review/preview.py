@@ -11,16 +11,20 @@ from pydantic.alias_generators import to_camel
 from ...common.errors import InputError
 from ...common.reading import parse_json
 from ...common.text import plain
-from .values import cleaned
+from ...gke.labels import POOL_LABEL
+from ...gke.provider_fields import Kind, provider_fields
+from .values import cleaned, is_opaque, value_at, wrongly_typed
 
 HOW_TO_MAKE_ONE = "Make one with: pulumi preview --json --show-sames > preview.json"
 
 CLUSTER = "gcp:container/cluster:Cluster"
 NODE_POOL = "gcp:container/nodePool:NodePool"
 NAT = "gcp:compute/routerNat:RouterNat"
-PIN = "pulumi-python:dynamic/gke-zero:Pin"
-WARM_HOURS = "pulumi-python:dynamic/gke-zero:WarmHours"
-DELETION_LOCK = "pulumi-python:dynamic/gke-zero:DeletionLock"
+DYNAMIC = "pulumi-python:dynamic/gke-zero:"
+PIN = f"{DYNAMIC}Pin"
+WARM_HOURS = f"{DYNAMIC}WarmHours"
+DELETION_LOCK = f"{DYNAMIC}DeletionLock"
+STATED_PRICE = "gke-zero:index:StatedPrice"
 STACK = "pulumi:pulumi:Stack"
 
 # The engine's operations, each as what it does to the resource. None changes nothing of ours.
@@ -37,6 +41,11 @@ _ACTIONS = {
     **dict.fromkeys(("read", "read-replacement", "refresh", "discard", "discard-replaced")),
     **dict.fromkeys(("remove-pending-replace", "diff", "extend-parameterize")),
 }
+# google-native, and Google's Terraform provider under Pulumi's dynamic bridge.
+_OF_ANOTHER_PROVIDER = re.compile(
+    r"google-native:container/\w+:(?P<native>Cluster|NodePool)"
+    r"|google(-beta)?:index/\w+:Container(?P<bridged>Cluster|NodePool)"
+)
 _URN = re.compile(r"urn:pulumi:(?P<stack>.*?)::.*?::(?P<types>.+?)::(?P<name>.*)", re.DOTALL)
 
 
@@ -119,6 +128,28 @@ class Step(_Model):
         return any(name.startswith("gke-zero:") for name in self.types)
 
     @property
+    def is_in_our_cluster(self) -> bool:
+        """Whether it lies under a Cluster component, and so comes from a stack file's settings."""
+        return "gke-zero:index:Cluster" in self.types
+
+    @property
+    def kind(self) -> Kind:
+        """For a GKE cluster or node pool, which of the two it is."""
+        return "cluster" if self.type == CLUSTER else "pool"
+
+    @property
+    def other_providers_noun(self) -> str | None:
+        """Cluster or Pool, for one that another provider than pulumi-gcp manages."""
+        found = _OF_ANOTHER_PROVIDER.fullmatch(self.type)
+        return (found["native"] or found["bridged"]).removeprefix("Node") if found else None
+
+    @property
+    def pool_name(self) -> str:
+        """A pool's name in the stack file, or else in the program."""
+        label = value_at(self.new.inputs, ("nodeConfig", "labels", POOL_LABEL))
+        return label if isinstance(label, str) and label and not is_opaque(label) else self.name
+
+    @property
     def parent_name(self) -> str:
         return self.new.parent.rpartition("::")[2]
 
@@ -129,6 +160,13 @@ class Step(_Model):
     @property
     def new(self) -> State:
         return self.new_state or self.old
+
+    def state(self, after: bool) -> State:
+        return self.new if after else self.old
+
+    def exists(self, after: bool) -> bool:
+        """Whether the resource exists after the step, or before it."""
+        return self.action != ("delete" if after else "create")
 
     def _urn_part(self, part: str) -> str:
         match = _URN.fullmatch(self.urn)
@@ -156,8 +194,8 @@ class Preview:
     errors: list[str]
     """Empty unless the preview failed."""
     warnings: list[str]
-    notes: list[str]
-    """All that our components say, warnings included."""
+    messages: list[str]
+    """All that our components log, warnings included."""
     shows_everything: bool
     """False where unchanged resources are left out, as without --show-sames."""
     imported: frozenset[str] = frozenset()
@@ -181,15 +219,18 @@ def read_preview(text: str, source: str) -> Preview:
     errors = [each.message for each in digest.diagnostics if each.severity == "error"]
     if not errors and not digest.change_summary:
         errors = ["Pulumi stopped before it had finished: the preview has no summary."]
+    resources = _one_for_each_resource(steps)
+    if not errors:
+        _check_field_types(resources, source)
     sames = sum(step.op == "same" for step in steps)
     return Preview(
-        steps=_one_for_each_resource(steps),
+        steps=resources,
         config=digest.config,
         errors=errors,
         warnings=[
             each.message for each in digest.diagnostics if each.severity == "warning" and "gke-zero:index:" in each.urn
         ],
-        notes=[each.message for each in digest.diagnostics if "gke-zero:index:" in each.urn],
+        messages=[each.message for each in digest.diagnostics if "gke-zero:index:" in each.urn],
         shows_everything=sames >= digest.change_summary.get("same", 0),
         imported=frozenset(step.urn for step in steps if step.op.startswith("import")),
     )
@@ -215,6 +256,15 @@ def _digest(text: str, source: str) -> _Digest:
         raise InputError(f"{source}: {where}: {reason}. {HOW_TO_MAKE_ONE}") from None
     except RecursionError:
         raise InputError(f"{source} is nested too deeply. {HOW_TO_MAKE_ONE}") from None
+
+
+def _check_field_types(steps: list[Step], source: str) -> None:
+    """Refuses a cluster or a pool with a field that Google's provider would never have accepted."""
+    for step in steps:
+        for state in (step.old, step.new) if step.type in (CLUSTER, NODE_POOL) else ():
+            if path := wrongly_typed(state.inputs, provider_fields(step.kind)):
+                where = f"{step.name}: {'.'.join(map(str, path))}"
+                raise InputError(f"{plain(source)}: {plain(where)} has the wrong type. {HOW_TO_MAKE_ONE}")
 
 
 def _after_refresh(steps: list[Step]) -> list[Step]:

@@ -1,17 +1,20 @@
-"""The review of one preview, and its JSON form."""
+"""Reviews a preview: judges each step, prices the stack, and gives the result as JSON."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ...cost.totals import Monthly
-from .changes import Change, ChangeKind
+from .changes import ACTION_DONE, Change, ChangeKind
+from .clusters_and_pools import judge_cluster, judge_other_providers, judge_pool
+from .component_resources import judge_component_resource
 from .costs import Costs, costs
 from .masking import masked
-from .preview import read_preview
-from .rules import changes
-from .running_pods import RunningPods, is_about_running_pods
-from .shapes import check_shapes
+from .preview import CLUSTER, DELETION_LOCK, NODE_POOL, STACK, Preview, Step, read_preview
+from .running_pods import RunningPods, is_about_running_pods, with_running_pods
+from .security import judge_options, lifts_deletion_protection
+from .stored_data import judge_stored_data
 
 _MOST_MESSAGE_CHARACTERS = 4000
 
@@ -41,10 +44,47 @@ def review_preview(text: str, source: str) -> Review:
     stack = preview.steps[0].stack if preview.steps else None
     if preview.errors:
         return Review(stack, errors=_messages(preview.errors))
-    check_shapes(preview, source)
-    found, running_pods = changes(preview)
+    judged = _worst_first(change for step in preview.steps for change in _judge(step, preview))
+    found, running_pods = with_running_pods(judged, preview)
     warnings = _messages([each for each in preview.warnings if not (running_pods and is_about_running_pods(each))])
-    return Review(stack, changes=found, costs=costs(preview), warnings=warnings, running_pods=running_pods)
+    return Review(
+        stack, changes=_worst_first(found), costs=costs(preview), warnings=warnings, running_pods=running_pods
+    )
+
+
+def _worst_first(found: Iterable[Change]) -> list[Change]:
+    """Sorts by kind and then by name, since the engine's own order varies from run to run."""
+    order = list(ChangeKind)
+
+    def rank(change: Change) -> tuple[object, ...]:
+        minor = change.noun not in ("Cluster", "Pool")
+        return order.index(change.kind), minor, change.noun, change.name, change.urn
+
+    return sorted(found, key=rank)
+
+
+def _judge(step: Step, preview: Preview) -> Iterator[Change]:
+    yield from judge_options(step, preview)
+    if (step.action == "same" and step.urn not in preview.imported) or step.type == STACK or not step.new.custom:
+        return
+    if step.type == NODE_POOL:
+        yield from judge_pool(step, preview)
+    elif step.action == "same":
+        yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "is imported as it is.")
+    elif step.action == "delete" and step.old.is_kept:
+        yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "leaves the stack, and is kept.")
+    elif step.type == CLUSTER:
+        yield from judge_cluster(step)
+    elif noun := step.other_providers_noun:
+        yield judge_other_providers(step, noun)
+    elif step.type != DELETION_LOCK or not lifts_deletion_protection(step):
+        yield from list(judge_stored_data(step)) or [judge_component_resource(step, preview) or _not_judged(step)]
+
+
+def _not_judged(step: Step) -> Change:
+    return Change(
+        ChangeKind.NOT_JUDGED, step.urn, "Resource", f"{step.name} ({step.type})", ACTION_DONE[str(step.action)]
+    )
 
 
 def as_json(review: Review) -> dict[str, Any]:

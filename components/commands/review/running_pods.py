@@ -1,11 +1,10 @@
-"""Sets what the preview found of the running pods beside the changes to their pools."""
+"""Adds the result of the preview's check of the running pods to the changes of their pools."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ...simulation.impact.message import PoolReport, Report, read_message, read_released_with_pins
 from .changes import Change, ChangeKind
-from .pools import pool_name
 from .preview import NODE_POOL, Preview
 
 _TAKE_NODES = (ChangeKind.POOL_DELETED, ChangeKind.POOL_REPLACED, ChangeKind.NODES_RECREATED, ChangeKind.NODES_REMOVED)
@@ -28,7 +27,7 @@ def with_running_pods(changes: list[Change], preview: Preview) -> tuple[list[Cha
     """The changes with what each does to running pods, and those that only the pods show to be disruptive."""
     if not changes or any(change.kind in _TAKE_THE_CLUSTER for change in changes):
         return changes, None
-    reports = list(filter(None, map(read_message, preview.notes)))
+    reports = list(filter(None, map(read_message, preview.messages)))
     pools = {pool.name: pool for report in reports for pool in report.pools}
     worst: dict[str, Change] = {}
     for change in changes:
@@ -48,12 +47,12 @@ def _beside(change: Change, pool: PoolReport | None) -> str:
 
 def _only_pods_show(pools: list[PoolReport], preview: Preview) -> Iterator[Change]:
     steps = preview.of_type(NODE_POOL)
-    urns = {name: step.urn for step in steps for name in (pool_name(step), step.old.inputs.get("name")) if name}
+    urns = {name: step.urn for step in steps for name in (step.pool_name, step.old.inputs.get("name")) if name}
     for pool in pools:
         if pool.strands:
             what = "has pods that would be left with no node to run on."
             yield Change(ChangeKind.PODS_SHUT_OUT, urns.get(pool.name, ""), "Pool", pool.name, what, (), pool.summary)
-    for name in filter(None, map(read_released_with_pins, preview.notes)):
+    for name in filter(None, map(read_released_with_pins, preview.messages)):
         what = "leaves the stack while the system pods stay pinned to it. Deleting it would take DNS down."
         yield Change(ChangeKind.SECURITY_WEAKENED, urns.get(name, ""), "Pool", name, what)
 

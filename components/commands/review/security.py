@@ -10,8 +10,8 @@ from ...nodepool.ownership import setting_for
 from ...plan.cluster_inputs import cluster_inputs
 from ...plan.pool_inputs import NODE_SCOPES, SHIELDED
 from ...settings.models import ClusterSettings
-from .causes import Cause, causes, changed_fields, kind_of
-from .changes import Change, ChangeKind
+from .changed_fields import causes, changed_fields
+from .changes import Cause, Change, ChangeKind
 from .preview import CLUSTER, DELETION_LOCK, Preview, Step
 from .values import FieldChange, as_text, differences, holds_opaque, parse_path, readable, value_at
 
@@ -34,11 +34,11 @@ Losses = dict[str, list[FieldChange]]
 def losses_of(step: Step) -> Losses:
     """What a step on a cluster or a pool weakens."""
     if step.action == "create":
-        return _of_a_new_one(step)
+        return _losses_on_create(step)
     fields = changed_fields(step) if step.action in ("update", "replace") else []
     if step.action == "replace":  # The provider may report only what forces it.
         fields += [edit for edit in differences(step.old.inputs, step.new.inputs) if edit not in fields]
-    return _behind(weakened(kind_of(step), as_it_runs(step), readable(step.new.inputs)), step, fields)
+    return _fields_by_loss(weakened(step.kind, live_fields(step), readable(step.new.inputs)), step, fields)
 
 
 def weakening_changes(step: Step, change: Change) -> Iterator[Change]:
@@ -46,7 +46,7 @@ def weakening_changes(step: Step, change: Change) -> Iterator[Change]:
         yield replace(change, kind=_WEAKENED, consequence=f"{loss}.", causes=causes(step, fields))
 
 
-def as_it_runs(step: Step) -> dict[str, Any]:
+def live_fields(step: Step) -> dict[str, Any]:
     """The fields before the step, with what Google chose for those that the program left out."""
     return merged(readable(step.old.inputs), readable(step.old.outputs))
 
@@ -55,21 +55,21 @@ def hides_a_safeguard(step: Step, field: FieldChange) -> bool:
     """Whether the field bears on security, and the preview does not show its value."""
     is_inline = field.path[0] == "nodePools"
     own = replace(field, path=field.path[2:]) if is_inline else field
-    guarded = (parse_path(each.field) for each in SAFEGUARDS["pool" if is_inline else kind_of(step)])
+    guarded = (parse_path(each.field) for each in SAFEGUARDS["pool" if is_inline else step.kind])
     return holds_opaque([field.before, field.after]) and any(map(own.touches, guarded))
 
 
 def judge_data_protection(step: Step, noun: str) -> Iterator[Change]:
-    """For an update of a database, a bucket or the like."""
-    before, after = as_it_runs(step), readable(step.new.inputs)
+    """Judges an update of a database, a bucket or the like."""
+    before, after = live_fields(step), readable(step.new.inputs)
     found = [each for each in OF_STORED_DATA if each.is_weakened(before, after)]
-    for loss, fields in _behind(found, step, changed_fields(step)).items():
+    for loss, fields in _fields_by_loss(found, step, changed_fields(step)).items():
         why = tuple(Cause(field.name, field.name, as_text(field.before), as_text(field.after)) for field in fields)
         yield Change(_WEAKENED, step.urn, noun, step.name, f"{loss}.", why)
 
 
 def judge_options(step: Step, preview: Preview) -> Iterator[Change]:
-    """Pulumi's `protect` and `retainOnDelete`, which can come off a resource that is otherwise the same."""
+    """Judges Pulumi's `protect` and `retainOnDelete`, which can come off a resource that is otherwise the same."""
     old, new = step.old, step.new
     if lifts_deletion_protection(step):
         # It sets `protect` too. On a cluster that we only look up, the lock is all that holds it.
@@ -91,8 +91,8 @@ def lifts_deletion_protection(step: Step) -> bool:
     return step.type in (CLUSTER, DELETION_LOCK) and before is True and after is False
 
 
-def _behind(safeguards: Iterable[Safeguard], step: Step, fields: list[FieldChange]) -> Losses:
-    """Only what the step changes counts, since Google keeps many a field that a program leaves out."""
+def _fields_by_loss(safeguards: Iterable[Safeguard], step: Step, fields: list[FieldChange]) -> Losses:
+    """Keeps the losses that the step's own changes cause. Google keeps many fields that a program leaves out."""
     losses: Losses = {}
     for each in safeguards:
         own, others = parse_path(each.field), [parse_path(field) for field in each.also]
@@ -104,12 +104,12 @@ def _behind(safeguards: Iterable[Safeguard], step: Step, fields: list[FieldChang
     return losses
 
 
-def _of_a_new_one(step: Step) -> Losses:
-    """It had nothing to lose, so what it states is set against the defaults: ours, or else GKE's.
+def _losses_on_create(step: Step) -> Losses:
+    """Compares a new cluster or pool with the defaults: ours, or else GKE's.
 
     What one of our settings chooses does not count, but for an endpoint that is open to everyone.
     """
-    inputs, kind = readable(step.new.inputs), kind_of(step)
+    inputs, kind = readable(step.new.inputs), step.kind
     if kind == "pool":
         defaults = nested(_A_NEW_POOL) if step.is_ours else {}
     else:
@@ -120,4 +120,4 @@ def _of_a_new_one(step: Step) -> Losses:
     overridden = [each for each in stated if not setting_for(kind, each.name) and each.name not in _FOLLOW_A_SETTING]
     found = weakened(kind, defaults, inputs)
     wide_open = [each for each in found if each is OPEN_TO_EVERYONE]
-    return _behind(found, step, overridden) | _behind(wide_open, step, stated)
+    return _fields_by_loss(found, step, overridden) | _fields_by_loss(wide_open, step, stated)

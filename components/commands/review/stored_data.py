@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from .causes import Cause
-from .changes import Change, ChangeKind
+from .changes import Cause, Change, ChangeKind
 from .preview import Step
 from .security import judge_data_protection
 from .values import value_at

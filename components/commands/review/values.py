@@ -12,6 +12,8 @@ _SIGNATURE_KEY = "4dabf18193072939515e22adb298388d"
 _SECRET_SIGNATURE = "1b47061264138c4ac30d75fd1eb44270"
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
+_REQUIRED_KEYS = {"taints": ("key", "effect"), "guestAccelerators": ("type", "count")}
+_LARGEST_NUMBER = 2**63
 _PATH_STEP = re.compile(r'\["((?:[^"\\]|\\.)*)"\]|\[([0-9]{1,9})\]|([^.\[\]]+)')
 
 Path = tuple[str | int, ...]
@@ -72,6 +74,28 @@ def value_at(value: Any, path: Path) -> Any:
         elif not is_opaque(value):
             return None
     return value
+
+
+def wrongly_typed(value: Any, shape: Any, path: Path = ()) -> Path | None:
+    """The path of the first field whose type is not the one that the provider's `shape` gives."""
+    if value is None or shape is None or is_opaque(value):
+        return None
+    if isinstance(shape, list):
+        if not isinstance(value, list) or None in value:
+            return path
+        children = [(entry, shape[0], (*path, index)) for index, entry in enumerate(value)]
+    elif isinstance(shape, dict) or shape == "map":
+        required = _REQUIRED_KEYS.get(str(path[-2]), ()) if len(path) > 1 else ()
+        if not isinstance(value, dict) or any(value.get(key) is None for key in required):
+            return path
+        children = [
+            (entry, "string" if shape == "map" else shape.get(key), (*path, key)) for key, entry in value.items()
+        ]
+    elif shape in ("integer", "number"):
+        return None if isinstance(value, int | float) and abs(value) < _LARGEST_NUMBER else path
+    else:
+        return None if isinstance(value, str if shape == "string" else bool) else path
+    return next((found for child in children if (found := wrongly_typed(*child))), None)
 
 
 def parse_path(text: str) -> Path:

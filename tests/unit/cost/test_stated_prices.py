@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from components import WorkloadPool
-from components.commands.review.pools import STATED_PRICE
+from components.commands.review.preview import STATED_PRICE
 from components.plan.alerts import policy_inputs
 from tests.mocks import POOL as NODE_POOL
 from tests.mocks import run, run_cluster

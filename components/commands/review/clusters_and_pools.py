@@ -1,4 +1,4 @@
-"""What a step does to a cluster or a pool, and to the pods on their nodes."""
+"""Judges a step on a GKE cluster or a node pool by what it does to the nodes and tsuccessor pods."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,15 +6,24 @@ from dataclasses import replace
 from ...gke.labels import SYSTEM_POOL
 from ...nodepool.node import gke_taints
 from ...nodepool.provider import from_provider
-from .causes import Cause, causes, changed_fields, pool_setting, replacing_fields
-from .changes import Change, ChangeKind
-from .pools import pool_name
+from .changed_fields import causes, changed_fields, pool_setting, replacing_fields
+from .changes import Cause, Change, ChangeKind, Verdict
+from .field_effects import UNKNOWN_EFFECT, shuts_out, verdict_on
 from .preview import CLUSTER, NODE_POOL, Preview, State, Step
 from .security import losses_of, weakening_changes
 from .values import FieldChange, as_text, holds_opaque, is_opaque, readable, value_at
-from .verdicts import UNKNOWN_EFFECT, Verdict, shuts_out, verdict_on
 
 _NO_FIELD_FORCES_IT = " No field forces this, so look for --replace, replaceOnChanges or a new provider."
+_LOSS_KINDS = {
+    ("Cluster", "delete"): ChangeKind.CLUSTER_DELETED,
+    ("Cluster", "replace"): ChangeKind.CLUSTER_REPLACED,
+    ("Pool", "delete"): ChangeKind.POOL_DELETED,
+    ("Pool", "replace"): ChangeKind.POOL_REPLACED,
+}
+_LOST = {
+    "Cluster": "every node, workload and Kubernetes object in it is lost.",
+    "Pool": "every node is deleted and its pods are evicted.",
+}
 _BRING_TAINTS = (
     ("queuedProvisioning",),
     *(
@@ -36,7 +45,7 @@ def judge_cluster(step: Step) -> Iterator[Change]:
         yield replace(change, kind=ChangeKind.CLUSTER_DELETED, consequence=lost + _protection(step))
     elif step.action == "replace":
         why = causes(step, replacing_fields(step))
-        lost = "is replaced: every node, workload and Kubernetes object in it is lost."
+        lost = f"is replaced: {_LOST['Cluster']}"
         lost += _protection(step) + ("" if why else _NO_FIELD_FORCES_IT)
         yield replace(change, kind=ChangeKind.CLUSTER_REPLACED, consequence=lost, causes=why)
     else:
@@ -46,7 +55,7 @@ def judge_cluster(step: Step) -> Iterator[Change]:
 def judge_pool(step: Step, preview: Preview) -> Iterator[Change]:
     setting = pool_setting(step)
     whole_pool = (Cause(setting, ""),) if setting else ()
-    change = Change(ChangeKind.HARMLESS, step.urn, "Pool", pool_name(step), "is created.", whole_pool)
+    change = Change(ChangeKind.HARMLESS, step.urn, "Pool", step.pool_name, "is created.", whole_pool)
     is_kept = step.old.is_kept
     yield from weakening_changes(step, change)
     if step.action == "delete" and is_kept:
@@ -72,6 +81,17 @@ def judge_pool(step: Step, preview: Preview) -> Iterator[Change]:
         yield from _gkes_new_taints(step, change)
 
 
+def judge_other_providers(step: Step, noun: str) -> Change:
+    """Judges a cluster or a pool of another provider than pulumi-gcp, whose fields we do not read."""
+    action = str(step.action)
+    if kind := _LOSS_KINDS.get((noun, action)):
+        return Change(kind, step.urn, noun, step.name, f"is {action}d: {_LOST[noun]}")
+    if action == "create":
+        return Change(ChangeKind.HARMLESS, step.urn, noun, step.name, "is created.")
+    consequence = "is updated by a provider whose fields review cannot read. That may recreate nodes."
+    return Change(ChangeKind.MAY_DISRUPT, step.urn, noun, step.name, consequence)
+
+
 def _protection(cluster: Step) -> str:
     if cluster.old.inputs.get("deletionProtection") is not True:
         return ""
@@ -79,7 +99,7 @@ def _protection(cluster: Step) -> str:
 
 
 def _pool_released(step: Step, preview: Preview, change: Change) -> Change:
-    """A pool that is deleted only from the stack: its entry is gone or renamed, or has another `adopt`."""
+    """Judges a pool that is deleted only from the stack: its entry is gone or renamed, or has another `adopt`."""
 
     def identity(state: State) -> list[object]:
         return [str(state.inputs.get(key)).rpartition("/")[2] for key in ("cluster", "name")]
@@ -88,10 +108,10 @@ def _pool_released(step: Step, preview: Preview, change: Change) -> Change:
     adopted = [each for each in others if each.urn in preview.imported]
     if any(identity(each.new) == identity(step.old) for each in adopted):
         return replace(change, consequence="stays in the stack, under another name.")
-    heir = next((each for each in others if each.new.parent == step.old.parent), None) if step.is_ours else None
-    if heir is None:
+    successor = next((each for each in others if each.new.parent == step.old.parent), None) if step.is_ours else None
+    if successor is None:
         return replace(change, consequence="leaves the stack. It keeps running, and Google keeps billing for it.")
-    before, after = step.old.inputs.get("name"), heir.new.inputs.get("name") if heir in adopted else None
+    before, after = step.old.inputs.get("name"), successor.new.inputs.get("name") if successor in adopted else None
     setting = ".".join(filter(None, (pool_setting(step), "adopt")))
     return replace(
         change,
@@ -108,7 +128,7 @@ def _pool_replaced(step: Step, preview: Preview, change: Change) -> Change:
         # The cluster's new name is a consequence. What the reviewer can undo is its cause.
         why = causes(step, own_fields) or causes(new_clusters[0], replacing_fields(new_clusters[0]))
         return replace(change, kind=ChangeKind.POOL_REPLACED, consequence="is replaced with its cluster.", causes=why)
-    consequence = "is replaced: every node is deleted and its pods are evicted."
+    consequence = f"is replaced: {_LOST['Pool']}"
     name = step.old.inputs.get("name")
     has_fixed_name = name and name == step.new.inputs.get("name") and not is_opaque(name)
     if step.old.is_kept:
@@ -146,7 +166,7 @@ def _heading(verdict: Verdict) -> int:
 
 
 def _gkes_new_taints(step: Step, change: Change) -> Iterator[Change]:
-    """Those that come with other hardware, such as an Arm machine type."""
+    """Reports the taints that GKE adds with other hardware, such as an Arm machine type."""
     before, after = (gke_taints(from_provider(readable(state.inputs))) for state in (step.old, step.new))
     is_known = not holds_opaque(value_at(step.old.inputs, ("nodeConfig", "machineType")))
     if is_known and (added := [taint for taint in after if taint not in before]):

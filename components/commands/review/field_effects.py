@@ -1,4 +1,4 @@
-"""What one changed field of a cluster or a pool does. A field is harmless only if it is listed here as such."""
+"""Judges one changed field of a cluster or a pool. A field is harmless only if it is listed here as such."""
 
 from typing import Any
 
@@ -7,13 +7,11 @@ from ...gke.provider_fields import is_within
 from ...gke.replacement import Effect, effect
 from ...gke.safeguards import AUTHORIZED, IP_ENDPOINT, admits_more, has_ip_endpoint
 from ...gke.versions import parse_version
-from .causes import kind_of, taints
-from .changes import ChangeKind
+from .changed_fields import taints
+from .changes import ChangeKind, Verdict
 from .preview import Step
-from .security import as_it_runs, hides_a_safeguard
+from .security import hides_a_safeguard, live_fields
 from .values import FieldChange, holds_opaque, is_opaque, readable, value_at
-
-Verdict = tuple[ChangeKind, str]
 
 UPDATED = ChangeKind.HARMLESS, "is updated in place."
 UNKNOWN_EFFECT = ChangeKind.MAY_DISRUPT, "is updated in a way that review has no rule for."
@@ -48,7 +46,7 @@ _IP_SWITCHES = {IP_ENDPOINT: True, "privateClusterConfig.enablePrivateEndpoint":
 
 
 def verdict_on(step: Step, field: FieldChange) -> Verdict:
-    kind = kind_of(step)
+    kind = step.kind
     if verdict := shuts_out(step, field) or _removes_nodes(field) or _recreates_nodes(step, field):
         return verdict
     if hides_a_safeguard(step, field):
@@ -87,14 +85,14 @@ def shuts_out(step: Step, field: FieldChange) -> Verdict | None:
 
 def _recreates_nodes(step: Step, field: FieldChange) -> Verdict | None:
     # The engine plans an update, so even a field that can force a replacement does not here.
-    table = effect(kind_of(step), field.name)
+    table = effect(step.kind, field.name)
     if table is not Effect.RECREATE_NODES and not (table is Effect.REPLACE and _is_node_config(field)):
         return None
     is_version = field.path[-1] in ("version", "nodeVersion")
     if is_version and not field.after:
         return UPDATED  # The nodes keep the version that they have.
     older = ", on an older version" if is_version and _is_older(field.after, field.before) else ""
-    if kind_of(step) == "cluster":
+    if step.kind == "cluster":
         return ChangeKind.NODES_RECREATED, f"has its nodes recreated{older}, so their pods restart."
     return ChangeKind.NODES_RECREATED, f"has every node recreated in place{older}, so each pod on it restarts."
 
@@ -152,7 +150,7 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
 
 
 def _of_an_endpoint(step: Step, field: FieldChange) -> Verdict:
-    before, after = as_it_runs(step), readable(step.new.inputs)
+    before, after = live_fields(step), readable(step.new.inputs)
     was_open, is_open = has_ip_endpoint(before), has_ip_endpoint(after)
     if field.name == _DNS_SWITCH:
         return UPDATED if field.after is True else _closes("DNS")

@@ -1,10 +1,10 @@
-"""The node pools of a preview, before and after, as far as it lets them be known."""
+"""Reads what a price depends on from the node pools of a preview, before and after the change."""
 
 import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...gke.labels import POOL_LABEL, is_zone, region_of
+from ...gke.labels import is_zone, region_of
 from ...nodepool.features import FEATURES
 from ...nodepool.model import Pool
 from ...nodepool.provider import from_provider
@@ -12,10 +12,8 @@ from ...nodepool.warm import Window
 from ...plan.warm import window_of
 from ...settings.models import WarmSettings
 from ...settings.validation import validate
-from .preview import CLUSTER, NODE_POOL, WARM_HOURS, Preview, State, Step
+from .preview import CLUSTER, NODE_POOL, STATED_PRICE, WARM_HOURS, Preview, State, Step
 from .values import holds_opaque, is_opaque, readable, value_at
-
-STATED_PRICE = "gke-zero:index:StatedPrice"
 
 _OF_A_WINDOW = ("nodes", "days", "start", "hours", "timeZone")
 _COUNT_FIELDS = (
@@ -27,7 +25,7 @@ _COUNT_FIELDS = (
 
 
 @dataclass(frozen=True)
-class SeenPool:
+class PreviewPool:
     spec: Pool
     """With defaults where a value is unknown or secret."""
     fields: dict[str, Any]
@@ -37,19 +35,13 @@ class SeenPool:
     warm: Window | None = None
 
 
-def pool_name(step: Step) -> str:
-    """Its name in the stack file, or else in the program."""
-    label = value_at(step.new.inputs, ("nodeConfig", "labels", POOL_LABEL))
-    return label if isinstance(label, str) and label and not is_opaque(label) else step.name
-
-
-def pools_of(step: Step, preview: Preview, *, after: bool) -> list[SeenPool]:
+def pools_of(step: Step, preview: Preview, *, after: bool) -> list[PreviewPool]:
     """A pool itself, or those that a cluster declares inline, on one side of the change."""
-    if step.action == ("delete" if after else "create"):
+    if not step.exists(after):
         return []
-    state = step.new if after else step.old
+    state = step.state(after)
     if step.type == CLUSTER:
-        return [_seen(inputs) for inputs in _inline_pools(step, state, preview)]
+        return [_read_pool(inputs) for inputs in _inline_pools(step, state, preview)]
     inputs = state.inputs
     # What GKE chose last time will hold, unless the pool is made anew.
     chosen = {} if after and step.action == "replace" else step.old.outputs
@@ -61,7 +53,7 @@ def pools_of(step: Step, preview: Preview, *, after: bool) -> list[SeenPool]:
     zones = inputs.get("nodeLocations") or _zones(chosen) or _cluster_zones(cluster)
     if step.old.retain_on_delete and not inputs.get("autoscaling"):  # We send no size for an adopted fixed pool.
         inputs = {"nodeCount": chosen.get("nodeCount"), **inputs}
-    seen = _seen({**inputs, "location": location, "nodeLocations": zones})
+    seen = _read_pool({**inputs, "location": location, "nodeLocations": zones})
     price: Any = _beside(step, STATED_PRICE, preview, after).get("hourlyPrice")
     is_a_price = type(price) in (int, float) and 0 < price < 10**6
     spec = replace(seen.spec, hourly_price=price if is_a_price else None)
@@ -84,25 +76,25 @@ def _warm_hours(pool: Step, preview: Preview, after: bool) -> Window | None:
 def _beside(pool: Step, resource_type: str, preview: Preview, after: bool) -> dict[str, Any]:
     """The inputs of the resource of this type in the pool's component, on one side of the change."""
     for step in preview.of_type(resource_type):
-        if step.new.parent == pool.new.parent and step.action != ("delete" if after else "create"):
-            return (step.new if after else step.old).inputs
+        if step.new.parent == pool.new.parent and step.exists(after):
+            return step.state(after).inputs
     return {}
 
 
 def cluster_location(step: Step, preview: Preview, *, after: bool) -> str:
     """The cluster's zone or region. Empty where the preview does not show it."""
-    stated = (step.new if after else step.old).inputs.get("location")
+    stated = step.state(after).inputs.get("location")
     return _location(stated, step.old.outputs.get("location"), *_default_locations(preview))
 
 
-def _seen(inputs: dict[str, Any]) -> SeenPool:
+def _read_pool(inputs: dict[str, Any]) -> PreviewPool:
     def known(*paths: str) -> bool:
         return not any(holds_opaque(value_at(inputs, tuple(path.split(".")))) for path in paths)
 
     spec = from_provider(readable(inputs))
     totals = bool(value_at(inputs, ("autoscaling", "totalMaxNodeCount")))
     fixed_size = not inputs.get("autoscaling") and known("nodeCount", "initialNodeCount")
-    return SeenPool(
+    return PreviewPool(
         spec=spec,
         fields=inputs,
         region=region_of(inputs["location"]) if inputs["location"] else None,
@@ -128,7 +120,7 @@ def _inline_pools(step: Step, state: State, preview: Preview) -> list[dict[str, 
 
 def _cluster_of(pool: State, preview: Preview, after: bool) -> dict[str, Any]:
     """The inputs of the cluster that the pool names, or of the only one."""
-    clusters = [(step.new if after else step.old).inputs for step in preview.of_type(CLUSTER)]
+    clusters = [step.state(after).inputs for step in preview.of_type(CLUSTER)]
     wanted = str(pool.inputs.get("cluster")).rpartition("/")[2]
     named = [cluster for cluster in clusters if cluster.get("name") == wanted] or clusters
     return named[0] if len(named) == 1 else {}

@@ -1,7 +1,7 @@
-"""Which fields of a cluster or a pool a step changes, and which settings they come from."""
+"""Finds the fields of a cluster or a pool that a step changes, and the settings that they come from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ...gke.labels import API_EFFECTS, Taint
@@ -10,11 +10,10 @@ from ...gke.replacement import Effect, effect
 from ...nodepool.features import FEATURES
 from ...nodepool.ownership import owner, setting_for
 from ...nodepool.provider import from_provider
-from .pools import pool_name
-from .preview import CLUSTER, State, Step
+from .changes import Cause
+from .preview import State, Step
 from .values import FieldChange, Path, as_text, differences, holds_opaque, parse_path, readable, value_at
 
-_CLUSTER_COMPONENT = "gke-zero:index:Cluster"
 _SYSTEM_POOL_COMPONENT = "gke-zero:index:SystemPool"
 _SET_FOR_THE_WHOLE_CLUSTER = ("location", "nodeServiceAccount", "project")
 # Fields whose default gke-zero works out from others, which are then the cause of a change.
@@ -30,22 +29,8 @@ _CHOSEN_BY_GKE = ("nodeLocations", "nodeCount")
 _EFFECTS = {api: name for name, api in API_EFFECTS.items()}
 
 
-@dataclass(frozen=True)
-class Cause:
-    setting: str
-    """As the user writes it: a setting of gke-zero, or in a plain program the provider's field."""
-    field: str
-    before: str | None = None
-    """None, like `after`, where the value might be confidential."""
-    after: str | None = None
-
-
-def kind_of(step: Step) -> Kind:
-    return "cluster" if step.type == CLUSTER else "pool"
-
-
 def changed_fields(step: Step) -> list[FieldChange]:
-    """The provider says which fields differ, and the inputs say how."""
+    """The fields that the step changes. The provider says which fields differ, and the inputs say how."""
     edits = _edits(step)
     reported = _paths(step.detailed_diff or [*step.diff_reasons, *step.replace_reasons])
     if not reported:
@@ -58,12 +43,12 @@ def changed_fields(step: Step) -> list[FieldChange]:
 
 
 def replacing_fields(step: Step) -> list[FieldChange]:
-    """Those that force the replacement. None do when it was asked for, as with --replace."""
+    """The fields that force the replacement. None do when it was asked for, as with --replace."""
     marked = _paths(path for path, diff in step.detailed_diff.items() if diff.kind.endswith("replace"))
     blamed = marked or _paths(step.replace_reasons)
     changed = changed_fields(step)
     suspects = [change for change in changed if any(map(change.touches, blamed))]
-    forcing = [change for change in suspects or changed if effect(kind_of(step), change.name) is Effect.REPLACE]
+    forcing = [change for change in suspects or changed if effect(step.kind, change.name) is Effect.REPLACE]
     # A replacement of an auto-named resource always gets a new name.
     return [change for change in forcing or suspects if change.path != ("name",) or ("name",) in blamed]
 
@@ -83,16 +68,16 @@ def causes(step: Step, changes: Iterable[FieldChange]) -> tuple[Cause, ...]:
         inputs += [("nodeLocations",)] if is_spread_anew else []
         edited_inputs = [edit for edit in edits if any(map(edit.touches, inputs))]
         blamed += edited_inputs
-        if not edited_inputs or (owner(kind_of(step), change.name) and not is_spread_anew):
+        if not edited_inputs or (owner(step.kind, change.name) and not is_spread_anew):
             blamed.append(change)
     return tuple(dict.fromkeys(_cause(step, change) for change in blamed))
 
 
 def pool_setting(step: Step) -> str | None:
     """Where the stack file describes this pool. None for a pool that a program makes on its own."""
-    if _CLUSTER_COMPONENT not in step.types:
+    if not step.is_in_our_cluster:
         return None
-    return "systemPool" if _SYSTEM_POOL_COMPONENT in step.types else f"pools.{pool_name(step)}"
+    return "systemPool" if _SYSTEM_POOL_COMPONENT in step.types else f"pools.{step.pool_name}"
 
 
 def taints(value: Any) -> list[Taint] | None:
@@ -117,7 +102,7 @@ def _edits(step: Step) -> list[FieldChange]:
 
 def _totals(step: Step, change: FieldChange) -> tuple[int | None, int | None] | None:
     """minNodes or maxNodes before and after, which count all zones though the provider's field may count one."""
-    setting = setting_for("pool", change.name) if step.is_ours and kind_of(step) == "pool" else None
+    setting = setting_for("pool", change.name) if step.is_ours and step.kind == "pool" else None
     if setting not in ("minNodes", "maxNodes") or holds_opaque([change.before, change.after]):
         return None
 
@@ -153,7 +138,7 @@ def _drift(step: Step, path: Path) -> list[FieldChange]:
 
 def _cause(step: Step, change: FieldChange) -> Cause:
     setting = _setting(step, change)
-    if not _safe_to_show(kind_of(step), change):
+    if not _safe_to_show(step.kind, change):
         return Cause(setting, change.name)
     if totals := _totals(step, change):
         return Cause(setting, change.name, *map(as_text, totals))
@@ -173,10 +158,10 @@ def _network_policy(cluster: dict[str, Any]) -> str:
 def _setting(step: Step, change: FieldChange) -> str:
     if not step.is_ours:
         return change.name
-    setting = setting_for(kind_of(step), change.name) or f"overrides.{change.name}"
+    setting = setting_for(step.kind, change.name) or f"overrides.{change.name}"
     if setting in ("labels", "resourceLabels"):
         setting = change.name.removeprefix("nodeConfig.")
-    prefix = pool_setting(step) if kind_of(step) == "pool" else None
+    prefix = pool_setting(step) if step.kind == "pool" else None
     return f"{prefix}.{setting}" if prefix and setting not in _SET_FOR_THE_WHOLE_CLUSTER else setting
 
 

@@ -1,24 +1,19 @@
-"""Judges what gke-zero's components make, beside clusters and pools. Only a listed step is harmless."""
+"""Judges the resources that our components create, except clusters and pools. Only a listed step is harmless."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from .causes import Cause
-from .changes import Change, ChangeKind
-from .preview import CLUSTER, DELETION_LOCK, NAT, NODE_POOL, PIN, WARM_HOURS, Preview, Step
+from .changes import ACTION_DONE, Cause, Change, ChangeKind, Verdict
+from .preview import CLUSTER, DELETION_LOCK, DYNAMIC, NAT, NODE_POOL, PIN, WARM_HOURS, Preview, Step
 from .values import SECRET, as_text, differences, holds_opaque
-from .verdicts import Verdict
-
-DONE = {"create": "is created.", "update": "is updated.", "replace": "is replaced.", "delete": "is deleted."}
 
 _API = "gcp:projects/service:Service"
-_DYNAMIC = "pulumi-python:dynamic/gke-zero:"
 _BOOKKEEPING = {"kubeconfig", "timeoutSeconds", "owner", "__provider", "cluster", "stack"}
 _HARMLESS, _NOT_JUDGED, _SHUT_OUT = ChangeKind.HARMLESS, ChangeKind.NOT_JUDGED, ChangeKind.PODS_SHUT_OUT
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _Rule:
     noun: str
     name_part: str = ""  # What follows its parent's name in its own, which tells it from a user's of its type.
     harmless: tuple[str, ...] = ("create",)
@@ -29,8 +24,8 @@ class _Kind:
 def _drains_a_pool_that_stays(guard: Step, preview: Preview) -> Verdict | None:
     """Deleting a PoolGuard drains its pool, unless another guard has taken its place."""
     pools = (each for each in preview.of_type(NODE_POOL) if each.old.parent == guard.old.parent)
-    pool_goes = any(each.action in ("delete", "replace") and not each.old.is_kept for each in pools)
-    if guard.action != "delete" or pool_goes:
+    is_pool_deleted = any(each.action in ("delete", "replace") and not each.old.is_kept for each in pools)
+    if guard.action != "delete" or is_pool_deleted:
         return None
     return ChangeKind.SYSTEM_PODS_RESTART, (
         "is deleted, which drains a pool that stays: its pins come off, DNS and the other system pods are evicted, "
@@ -39,7 +34,7 @@ def _drains_a_pool_that_stays(guard: Step, preview: Preview) -> Verdict | None:
 
 
 def _unpins_what_stays(claim: Step, _preview: Preview) -> Verdict | None:
-    """What a Claim takes off otherwise shows as deleted pins."""
+    """Replacing a Claim removes the pins. In every other case, their removal has steps of its own."""
     if claim.action != "replace" or _edited(claim) & {"cluster", "token"}:
         return None
     return ChangeKind.SYSTEM_PODS_RESTART, (
@@ -53,60 +48,60 @@ def _removes_taints(step: Step, _preview: Preview) -> Verdict | None:
     return _HARMLESS, "removes from its pool the taints that the settings lack, so more pods may land there."
 
 
-_ALWAYS = tuple(DONE)
+_ALWAYS = tuple(ACTION_DONE)
 _CUTS_TRAFFIC = {
-    action: (ChangeKind.NETWORK_INTERRUPTED, f"{DONE[action]} Nodes that use it lose their connections.")
+    action: (ChangeKind.NETWORK_INTERRUPTED, f"{ACTION_DONE[action]} Nodes that use it lose their connections.")
     for action in ("replace", "delete")
 }
 _LOSES_ACCESS = {
-    action: (_NOT_JUDGED, f"{DONE[action]} Any node that still uses it can no longer pull images or send logs.")
+    action: (_NOT_JUDGED, f"{ACTION_DONE[action]} Any node that still uses it can no longer pull images or send logs.")
     for action in ("replace", "delete")
 }
 _STAYS_ON = dict.fromkeys(("replace", "delete"), (_HARMLESS, "leaves the stack, and stays on."))
-_KINDS = {
-    "gcp:compute/network:Network": _Kind("Network", otherwise=_CUTS_TRAFFIC),
-    "gcp:compute/subnetwork:Subnetwork": _Kind("Subnet", otherwise=_CUTS_TRAFFIC),
-    "gcp:compute/router:Router": _Kind("Router", otherwise=_CUTS_TRAFFIC),
-    NAT: _Kind("NAT gateway", otherwise=_CUTS_TRAFFIC),
-    "gcp:serviceaccount/account:Account": _Kind("Service account", "-nodes", otherwise=_LOSES_ACCESS),
-    "gcp:projects/iAMMember:IAMMember": _Kind("Role grant", "-nodes-", otherwise=_LOSES_ACCESS),
-    _API: _Kind("API", "-", (), {"create": (_HARMLESS, "is turned on."), **_STAYS_ON}),
-    "gcp:monitoring/alertPolicy:AlertPolicy": _Kind("Alert", "-", _ALWAYS),
-    "gcp:monitoring/notificationChannel:NotificationChannel": _Kind("Alert channel", "-", _ALWAYS),
-    "kubernetes:policy/v1:PodDisruptionBudget": _Kind("PDB", "/", _ALWAYS),
-    "pulumi:providers:kubernetes": _Kind("Kubernetes provider", harmless=("create", "update", "delete")),
-    WARM_HOURS: _Kind("Warm window", harmless=_ALWAYS),
-    DELETION_LOCK: _Kind("Safeguard", harmless=_ALWAYS),  # `security.py` judges turning it off.
-    f"{_DYNAMIC}Adoption": _Kind("Safeguard", harmless=_ALWAYS),
-    f"{_DYNAMIC}PoolOwner": _Kind("Safeguard", harmless=_ALWAYS),
-    f"{_DYNAMIC}PoolTaints": _Kind("Safeguard", harmless=_ALWAYS, exception=_removes_taints),
-    f"{_DYNAMIC}PoolGuard": _Kind("Safeguard", harmless=_ALWAYS, exception=_drains_a_pool_that_stays),
-    f"{_DYNAMIC}Claim": _Kind("Safeguard", harmless=_ALWAYS, exception=_unpins_what_stays),
+_RULES = {
+    "gcp:compute/network:Network": _Rule("Network", otherwise=_CUTS_TRAFFIC),
+    "gcp:compute/subnetwork:Subnetwork": _Rule("Subnet", otherwise=_CUTS_TRAFFIC),
+    "gcp:compute/router:Router": _Rule("Router", otherwise=_CUTS_TRAFFIC),
+    NAT: _Rule("NAT gateway", otherwise=_CUTS_TRAFFIC),
+    "gcp:serviceaccount/account:Account": _Rule("Service account", "-nodes", otherwise=_LOSES_ACCESS),
+    "gcp:projects/iAMMember:IAMMember": _Rule("Role grant", "-nodes-", otherwise=_LOSES_ACCESS),
+    _API: _Rule("API", "-", (), {"create": (_HARMLESS, "is turned on."), **_STAYS_ON}),
+    "gcp:monitoring/alertPolicy:AlertPolicy": _Rule("Alert", "-", _ALWAYS),
+    "gcp:monitoring/notificationChannel:NotificationChannel": _Rule("Alert channel", "-", _ALWAYS),
+    "kubernetes:policy/v1:PodDisruptionBudget": _Rule("PDB", "/", _ALWAYS),
+    "pulumi:providers:kubernetes": _Rule("Kubernetes provider", harmless=("create", "update", "delete")),
+    WARM_HOURS: _Rule("Warm window", harmless=_ALWAYS),
+    DELETION_LOCK: _Rule("Safeguard", harmless=_ALWAYS),  # `security.py` judges turning it off.
+    f"{DYNAMIC}Adoption": _Rule("Safeguard", harmless=_ALWAYS),
+    f"{DYNAMIC}PoolOwner": _Rule("Safeguard", harmless=_ALWAYS),
+    f"{DYNAMIC}PoolTaints": _Rule("Safeguard", harmless=_ALWAYS, exception=_removes_taints),
+    f"{DYNAMIC}PoolGuard": _Rule("Safeguard", harmless=_ALWAYS, exception=_drains_a_pool_that_stays),
+    f"{DYNAMIC}Claim": _Rule("Safeguard", harmless=_ALWAYS, exception=_unpins_what_stays),
 }
 
 
-def judge_own(step: Step, preview: Preview) -> Change | None:
+def judge_component_resource(step: Step, preview: Preview) -> Change | None:
     """Judges a resource of ours. None for one that gke-zero did not make, even if its parent is ours."""
     if judge := _ON_THE_CLUSTER.get(step.type):
         return judge(_with_hidden_kubeconfig_edit(step, preview), _cluster_action(step, preview))
-    kind, action = _KINDS.get(step.type), str(step.action)
-    if kind is None or not _is_named_as_ours(step, kind):
+    rule, action = _RULES.get(step.type), str(step.action)
+    if rule is None or not _is_named_as_ours(step, rule):
         return None
     if step.type == _API and action != "create" and step.old.inputs.get("disableOnDestroy") is not False:
         return None
-    if kind.exception and (harm := kind.exception(step, preview)):
-        return Change(harm[0], step.urn, kind.noun, step.name, harm[1])
-    verdict = (_HARMLESS if action in kind.harmless else _NOT_JUDGED), DONE[action]
-    verdict = (kind.otherwise or {}).get(action, verdict)
+    if rule.exception and (harm := rule.exception(step, preview)):
+        return Change(harm[0], step.urn, rule.noun, step.name, harm[1])
+    verdict = (_HARMLESS if action in rule.harmless else _NOT_JUDGED), ACTION_DONE[action]
+    verdict = (rule.otherwise or {}).get(action, verdict)
     if action == "update" and step.old.inputs.get("secondaryIpRanges") != step.new.inputs.get("secondaryIpRanges"):
         refused = "gets another pod or Service range, which Google refuses while a cluster uses the old one."
         verdict = ChangeKind.NETWORK_INTERRUPTED, refused
     cause = Cause("location", "region") if "region" in step.replace_reasons else Cause("network", "")
-    return Change(verdict[0], step.urn, kind.noun, step.name, verdict[1], (cause,) if verdict[0].disruptive else ())
+    return Change(verdict[0], step.urn, rule.noun, step.name, verdict[1], (cause,) if verdict[0].disruptive else ())
 
 
 def _with_hidden_kubeconfig_edit(step: Step, preview: Preview) -> Step:
-    """The step, showing an edit where its secret kubeconfig changes. Only the provider beside it says so."""
+    """Marks a secret kubeconfig as edited, where the Kubernetes provider in the same component reports a change."""
     beside = (each for each in preview.of_type("pulumi:providers:kubernetes") if each.new.parent == step.new.parent)
     if step.old.inputs.get("kubeconfig") != SECRET or not any("kubeconfig" in each.diff_reasons for each in beside):
         return step
@@ -114,9 +109,9 @@ def _with_hidden_kubeconfig_edit(step: Step, preview: Preview) -> Step:
     return step.model_copy(update={"old_state": old})
 
 
-def _is_named_as_ours(step: Step, kind: _Kind) -> bool:
+def _is_named_as_ours(step: Step, rule: _Rule) -> bool:
     is_a_child = len(step.types) > 1 and step.types[-2].startswith("gke-zero:")
-    return is_a_child and (not kind.name_part or step.name.startswith(step.parent_name + kind.name_part))
+    return is_a_child and (not rule.name_part or step.name.startswith(step.parent_name + rule.name_part))
 
 
 def _edited(step: Step) -> set[str | int]:
@@ -133,7 +128,7 @@ def _judge_pin(step: Step, cluster_action: str | None) -> Change:
     def other(kind: ChangeKind, consequence: str) -> Change:
         return Change(kind, step.urn, "Workload", name, consequence)
 
-    setting, edited, in_stack_file = Cause("systemWorkloads", ""), _edited(step), "gke-zero:index:Cluster" in step.types
+    setting, edited, in_stack_file = Cause("systemWorkloads", ""), _edited(step), step.is_in_our_cluster
     if cluster_action:
         return other(
             _HARMLESS, "goes with its cluster." if step.action == "delete" else "is pinned in the new cluster."
@@ -159,10 +154,10 @@ def _judge_pin(step: Step, cluster_action: str | None) -> Change:
 
 def _judge_class(step: Step, cluster_action: str | None) -> Change:
     old, new, action = step.old.inputs, step.new.inputs, str(step.action)
-    verdict, pools = (_HARMLESS, DONE[action]), [inputs.get("nodePools") for inputs in (old, new)]
+    verdict, pools = (_HARMLESS, ACTION_DONE[action]), [inputs.get("nodePools") for inputs in (old, new)]
     has_pods = not cluster_action and action != "create"
     if has_pods and action in ("delete", "replace"):
-        verdict = _SHUT_OUT, f"{DONE[action]} Pods that select it may no longer get a node."
+        verdict = _SHUT_OUT, f"{ACTION_DONE[action]} Pods that select it may no longer get a node."
     elif has_pods and isinstance(pools[0], list) and isinstance(pools[1], list) and len(pools[1]) < len(pools[0]):
         verdict = _SHUT_OUT, "loses a pool: its pods can no longer fall back to that one."
     elif has_pods and new.get("moveBack") and _edited(step) & {"moveBack", "nodePools"}:
@@ -174,7 +169,7 @@ def _judge_class(step: Step, cluster_action: str | None) -> Change:
 def _judge_default(step: Step, cluster_action: str | None) -> Change:
     new = step.new.inputs
     if cluster_action or (step.action == "update" and _BOOKKEEPING >= _edited(step) != set()):
-        verdict = _HARMLESS, f"has a default class that {DONE[str(step.action)]}"
+        verdict = _HARMLESS, f"has a default class that {ACTION_DONE[str(step.action)]}"
     elif step.action == "delete":
         verdict = _SHUT_OUT, "loses its default class: new pods with no placement may stay Pending."
     else:
@@ -185,15 +180,15 @@ def _judge_default(step: Step, cluster_action: str | None) -> Change:
 
 _ON_THE_CLUSTER: dict[str, Callable[[Step, str | None], Change]] = {
     PIN: _judge_pin,
-    f"{_DYNAMIC}Class": _judge_class,
-    f"{_DYNAMIC}NamespaceDefault": _judge_default,
+    f"{DYNAMIC}Class": _judge_class,
+    f"{DYNAMIC}NamespaceDefault": _judge_default,
 }
 
 
 def _cluster_action(step: Step, preview: Preview) -> str | None:
     """Whether the resource's cluster is created, replaced or deleted: that of its component, or else the only one."""
     clusters = preview.of_type(CLUSTER)
-    if "gke-zero:index:Cluster" in step.types:
+    if step.is_in_our_cluster:
         # A component's children are named after it, and unchanged parents may be left out.
         mark = "/" if step.type == PIN else "-"
         clusters = [each for each in clusters if each.is_ours and step.name.startswith(each.parent_name + mark)]

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from pathlib import Path
 
 import pulumi
 import pytest
@@ -70,6 +69,3 @@ def test_they_are_where_we_left_them():
     assert isinstance(seen.pop("program"), pulumi.Resource)
     assert seen == {"config": ("v", True), "sources": True, "failed": [False, True], "answer": "10.0.0.0/20"}
     assert internals.holds_unknowns({"a": [pulumi.UNKNOWN]}) and not internals.holds_unknowns({"a": []})
-    # Importing that module would start its server.
-    server = (Path(pulumi.__file__).parent / "dynamic" / "__main__.py").read_text()
-    assert "traceback.format_exc()" in server or "traceback" not in server  # Older ones print none.

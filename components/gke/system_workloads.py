@@ -3,6 +3,7 @@
 Requests are from public dumps of 1.29 and 1.36 clusters. Calico's are estimates: no dump gave them.
 """
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import ceil
 
@@ -52,6 +53,27 @@ class SystemWorkload:
     namespace: str = SYSTEM_NAMESPACE
     kind: str = "Deployment"
     host_port: int | None = None
+
+
+def addons_seen(pods: Collection[str], kubelet_versions: Iterable[str]) -> Addons:
+    """A cluster's add-ons, by the names of its system pods. With no networking pod among them, GKE's defaults."""
+
+    def runs(prefix: str) -> bool:
+        return any(name.startswith(prefix) for name in pods)
+
+    version = max(kubelet_versions, key=parse_version, default="") or None
+    if not (runs("anetd") or runs("kube-proxy")):
+        return Addons(version=version)
+    return Addons(
+        dataplane_v2=runs("anetd"),
+        calico=runs("calico-node"),
+        workload_identity=runs("gke-metadata-server"),
+        managed_prometheus=runs("collector"),
+        http_load_balancing=runs("l7-default-backend"),
+        filestore=runs("filestore-node"),
+        node_local_dns=runs("node-local-dns"),
+        version=version,
+    )
 
 
 def system_workloads(addons: Addons, nodes: int = 1, cores: int = 1) -> list[SystemWorkload]:

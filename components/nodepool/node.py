@@ -77,12 +77,6 @@ def agents_on(pool: Pool, addons: Addons) -> list[SystemWorkload]:
     return [] if pool.windows else node_agents(addons, gpu=pool.gpu is not None)
 
 
-def taints_against_system_pods(taints: Iterable[Taint], *, calico: bool = False) -> list[Taint]:
-    """Those of a node's taints that would strand a system pod pinned to it. With none, they can all run there."""
-    tolerated = () if calico else (keys.MANAGED_COMPONENTS_KEY,)
-    return [taint for taint in taints if taint.repels and taint.key not in tolerated]
-
-
 def keeps_system_pods_off(taints: Iterable[Taint]) -> bool:
     """Whether none of GKE's Deployments can land on a node with these taints."""
     return any(taint.repels and taint.key not in _TOLERATED_BY_SOME for taint in taints)

@@ -2,25 +2,19 @@
 
 from collections.abc import Iterator
 
-from ..gke import labels as keys
-from ..gke.machines import architecture
 from ..settings.models import AnyPool, SystemPoolSettings
 from ..settings.problems import Problem
 from .cluster import ClusterFacts
 from .features import FEATURES
 from .features.base import Fields, Proposal
-from .features.software import image_path
 from .model import Pool
-from .node import agents_on, gke_taints, keeps_system_pods_off, node_taints, taints_against_system_pods
+from .node import agents_on, gke_taints, keeps_system_pods_off, node_taints
 
 
 def pool_problems(settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts) -> list[Problem]:
     """What GKE would refuse in a pool. `pool` and `inputs` are what the settings come to, `overrides` included."""
     proposal = _proposal(settings, pool, inputs, location, cluster)
-    return [
-        *(problem for feature in FEATURES for problem in feature.problems(proposal)),
-        *(_unfit_for_system(settings, pool, cluster) if isinstance(settings, SystemPoolSettings) else ()),
-    ]
+    return [problem for feature in FEATURES for problem in feature.problems(proposal)]
 
 
 def pool_warnings(
@@ -43,18 +37,3 @@ def pool_warnings(
 def _proposal(settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts) -> Proposal:
     is_system = isinstance(settings, SystemPoolSettings)
     return Proposal(settings, pool, inputs, cluster, location, is_system, gke_taints(pool))
-
-
-def _unfit_for_system(settings: SystemPoolSettings, pool: Pool, cluster: ClusterFacts) -> Iterator[Problem]:
-    for taint in gke_taints(pool):
-        refusal = f"GKE would taint these nodes {taint}, and not every system pod tolerates that."
-        if taint == keys.WINDOWS_TAINT:
-            yield Problem(image_path(settings), "the system pods need Linux. Use Windows on a workload pool.")
-        elif taint == keys.GVISOR_TAINT:
-            yield Problem(("overrides",), f"{refusal} Use gVisor on a workload pool.")
-        else:
-            kind = "an x86" if architecture(pool.machine_type) == "arm64" else "a general-purpose"
-            yield Problem(("machineType",), f"{refusal} Use {kind} type such as e2-standard-2.")
-    for taint in taints_against_system_pods(pool.taints, calico=cluster.addons.calico):
-        who = "Calico's" if taint.key == keys.MANAGED_COMPONENTS_KEY else "GKE's"
-        yield Problem(("taints",), f"{who} pods do not tolerate {taint}, and GKE reverts added tolerations. Remove it.")

@@ -1,16 +1,20 @@
-"""How many system nodes GKE's own pods need, for a cluster of a given size."""
+"""Estimates how many system nodes GKE's own pods need, with no cluster. room.py judges the real pods.
+
+It packs them itself, since loading the scheduler would slow every `check`.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from math import ceil, inf
+from typing import Self
 
 from ..gke.allocatable import Allocatable
 from ..gke.machines import machine
 from ..gke.system_workloads import DNS, Addons, SystemWorkload, node_agents, system_workloads
-from ..nodepool.cluster import ClusterFacts
-from ..nodepool.limits import AUTO_PROVISIONED, most_of
+from ..nodepool.limits import AUTO_PROVISIONED, ClusterLimits, most_of
 from ..nodepool.model import Pool
 
+NO_RESERVE = Allocatable(0, 0)
 _ASSUMED_CORES = 8  # Of a machine type that our table lacks.
 _MOST_SYSTEM_NODES = 1000
 _ADD_ON = Allocatable(500, 1024)
@@ -39,22 +43,28 @@ class Load:
 
 @dataclass(frozen=True)
 class Demand:
-    """The rest of the cluster, idle or with every pool full."""
+    """The size of the rest of the cluster, idle or with every pool full, which the system pods grow with."""
 
     addons: Addons
     nodes: int
     cores: int
     reserve: Allocatable  # For the user's own add-ons.
-    peak: bool
+    peak: bool = False
 
     @classmethod
-    def of(cls, cluster: ClusterFacts, pools: Sequence[Pool], reserve: Allocatable, *, peak: bool) -> "Demand":
-        if peak:
-            growing = [*pools, AUTO_PROVISIONED] if cluster.limits else pools
-            nodes, cores = (most_of(growing, cluster.limits, a_node) for a_node in (lambda _: 1, _cores))
-        else:
-            nodes, cores = sum(pool.min_nodes for pool in pools), sum(pool.min_nodes * _cores(pool) for pool in pools)
-        return cls(cluster.addons, nodes, cores, reserve, peak)
+    def idle(cls, addons: Addons, pools: Sequence[Pool], reserve: Allocatable = NO_RESERVE) -> Self:
+        cores = sum(pool.min_nodes * _cores(pool) for pool in pools)
+        return cls(addons, sum(pool.min_nodes for pool in pools), cores, reserve)
+
+    def at_peak(self, pools: Sequence[Pool], limits: ClusterLimits | None) -> Self:
+        growing = [*pools, AUTO_PROVISIONED] if limits else pools
+        nodes, cores = most_of(growing, limits, lambda _: 1), most_of(growing, limits, _cores)
+        return replace(self, nodes=nodes, cores=cores, peak=True)
+
+    def fits_on(self, system: Pool) -> bool:
+        """Whether the pool holds the load within its maximum. A machine type that our table lacks is taken to."""
+        node = system.allocatable()
+        return node is None or (self.fewest_nodes(system, node, max(system.min_nodes, 1)) or inf) <= system.max_nodes
 
     def on(self, system: Pool, node: Allocatable, nodes: int) -> Load:
         cluster_nodes = self.nodes + nodes

@@ -51,6 +51,14 @@ def lack_of_room(
     return None
 
 
+def add_if_all_fit(pool: Scheduler, pods: Iterable[Pod]) -> bool:
+    """Puts pods that run elsewhere on the pool's present nodes, all or none. Returns whether they fit."""
+    moves, left = pool.pack([replace(pod, spec=replace(pod.spec, node_name="")) for pod in pods])
+    for pod, node in () if left else moves:
+        pool.add_pod(pod, node)
+    return not left
+
+
 def _once_started(node: Node) -> Node:
     """The node without the taints that will pass, such as those of one that is still starting."""
     return replace(node, spec=node_like(node, zone_of(node)).spec)

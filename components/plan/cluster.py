@@ -36,7 +36,7 @@ from .cluster_rules import Subnet, cluster_problems, cluster_warnings, existing_
 from .cost_limit import cost_limit_problem
 from .overrides import checked_overrides, said_twice, without_outputs
 from .pool_inputs import PoolPlan, Size, plan_pool
-from .system_pool import Sizing, judge_existing_pool, judge_size, plan_system_pool, reserve_of
+from .system_pool import Sizing, judge_adopted_pool, judge_existing_pool, plan_system_pool
 from .upgrades import upgrade_problems, upgrade_warnings
 from .warm import warm_problems, warm_warnings, window_of
 
@@ -71,7 +71,7 @@ class PoolSet:
         others = [*(each for each in others if not pool.adopt or each.gke_name != pool.adopt), *self.pools.values()]
         if pool.adopt:
             self._adopt(SYSTEM_POOL, pool, path)
-            sizing = judge_size(self.planned[SYSTEM_POOL].spec, self.cluster, others, reserve_of(pool))
+            sizing = judge_adopted_pool(pool, self.planned[SYSTEM_POOL].spec, self.cluster, others)
         else:
             plan, sizing = plan_system_pool(pool, self.location, self.cluster, others)
             self._add(pool, plan, path)

@@ -1,15 +1,17 @@
-"""Works out the system pool's zones and size, or judges a size that the user chose."""
+"""Chooses the system pool's zones and size, and words what is wrong with a pool that the user chose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.text import counted, did_you_mean
 from ..gke.allocatable import Allocatable
 from ..gke.labels import POOL_LABEL, SYSTEM_POOL, is_zone
+from ..gke.machines import architecture
 from ..nodepool.cluster import ClusterFacts
+from ..nodepool.features.software import image_path
 from ..nodepool.model import Pool
-from ..nodepool.node import node_taints, taints_against_system_pods
-from ..pinning.load import Demand, Load
+from ..pinning.load import NO_RESERVE, Demand, Load
+from ..pinning.system_pool import Reason, objections
 from ..settings.models import SystemPoolSettings
 from ..settings.problems import Problem
 from ..settings.values import cpu_milli, memory_mib
@@ -20,7 +22,7 @@ _LARGER = "a larger machineType"
 
 @dataclass
 class Sizing:
-    """The load on a system pool, and what is wrong with its size. Paths are from the setting that names it down."""
+    """The load on a system pool, and what is wrong with the pool. Paths start at the setting that names it."""
 
     idle: Load | None = None
     peak: Load | None = None
@@ -38,7 +40,7 @@ def plan_system_pool(
     zones = _zones(settings, location, cluster)
     spec = plan_pool(SYSTEM_POOL, settings, Size(1, 1, 1), zones, cluster).spec
     node = spec.allocatable()
-    idle, peak = (Demand.of(cluster, others, reserve_of(settings), peak=full) for full in (False, True))
+    idle, peak = _demands(cluster, others, _reserve(settings))
 
     def whole_zones(nodes: int) -> int:
         return -(-nodes // len(zones)) * len(zones)
@@ -54,7 +56,8 @@ def plan_system_pool(
     minimum = min(minimum, maximum)
     size = Size(minimum, maximum, min(needed(idle, minimum), maximum))
     plan = plan_pool(SYSTEM_POOL, settings, size, zones, cluster)
-    sizing = _judge(plan.spec, idle, peak, chosen_minimum=settings.min_nodes is not None)
+    sizing = _judge_size(plan.spec, idle, peak, chosen_minimum=settings.min_nodes is not None)
+    sizing.problems += _refusals(settings, plan.spec, idle)
     if maximum < len(zones):
         message = f"{maximum} is too few to start a node in each of {len(zones)} zones. Raise it, or name fewer zones."
         sizing.problems.append(Problem(("maxNodes",), message))
@@ -74,25 +77,50 @@ def judge_existing_pool(name: str, pool: Pool | None, cluster: ClusterFacts, oth
             "setting to keep it, or name a pool of your own."
         )
         return Sizing(problems=[Problem((), message)])
-    if repelling := taints_against_system_pods(node_taints(pool)):
+    idle, peak = _demands(cluster, others, NO_RESERVE)
+    if taints := [str(each.taint) for each in objections(pool, idle) if each.taint]:
         message = (
-            f"{name} is tainted {', '.join(map(str, repelling))}, so system pods pinned to it would have nowhere to "
+            f"{name} is tainted {', '.join(taints)}, so system pods pinned to it would have nowhere to "
             "run. Name an untainted pool, or leave this out to add one. Nothing was changed."
         )
         return Sizing(problems=[Problem((), message)])
-    judged = judge_size(pool, cluster, others, Allocatable(0, 0))
-    return replace(
-        judged, warnings=[Problem((), f"{name} may be too small: {each.message}") for each in judged.warnings]
-    )
+    sizing = _judge_size(pool, idle, peak, chosen_minimum=False)
+    sizing.warnings = [Problem((), f"{name} may be too small: {each.message}") for each in sizing.warnings]
+    return sizing
 
 
-def judge_size(pool: Pool, cluster: ClusterFacts, others: Sequence[Pool], reserve: Allocatable) -> Sizing:
-    """Whether the system pods fit a pool whose size we did not choose."""
-    idle, peak = (Demand.of(cluster, others, reserve, peak=full) for full in (False, True))
-    return _judge(pool, idle, peak, chosen_minimum=False)
+def judge_adopted_pool(
+    settings: SystemPoolSettings, pool: Pool, cluster: ClusterFacts, others: Sequence[Pool]
+) -> Sizing:
+    """Whether an adopted pool, whose size we did not choose, can take the system pods."""
+    idle, peak = _demands(cluster, others, _reserve(settings))
+    return replace(_judge_size(pool, idle, peak, chosen_minimum=False), problems=[*_refusals(settings, pool, idle)])
 
 
-def reserve_of(settings: SystemPoolSettings) -> Allocatable:
+def _refusals(settings: SystemPoolSettings, pool: Pool, idle: Demand) -> Iterator[Problem]:
+    """Words each taint that would strand a system pod, at the setting that brings it."""
+    for reason, taint in objections(pool, idle):
+        added = f"GKE would taint these nodes {taint}, and not every system pod tolerates that."
+        if reason is Reason.WINDOWS:
+            yield Problem(image_path(settings), "the system pods need Linux. Use Windows on a workload pool.")
+        elif reason is Reason.GVISOR:
+            yield Problem(("overrides",), f"{added} Use gVisor on a workload pool.")
+        elif reason is Reason.MACHINE_TAINT:
+            kind = "an x86" if architecture(pool.machine_type) == "arm64" else "a general-purpose"
+            yield Problem(("machineType",), f"{added} Use {kind} type such as e2-standard-2.")
+        elif taint:
+            who = "Calico's" if reason is Reason.CALICO_TAINT else "GKE's"
+            yield Problem(
+                ("taints",), f"{who} pods do not tolerate {taint}, and GKE reverts added tolerations. Remove it."
+            )
+
+
+def _demands(cluster: ClusterFacts, others: Sequence[Pool], reserve: Allocatable) -> tuple[Demand, Demand]:
+    idle = Demand.idle(cluster.addons, others, reserve)
+    return idle, idle.at_peak(others, cluster.limits)
+
+
+def _reserve(settings: SystemPoolSettings) -> Allocatable:
     return Allocatable(cpu_milli(settings.reserve.cpu), memory_mib(settings.reserve.memory))
 
 
@@ -106,7 +134,7 @@ def _zones(settings: SystemPoolSettings, location: str, cluster: ClusterFacts) -
     return candidates[: min(2, settings.min_nodes or 2, settings.max_nodes or 2)]
 
 
-def _judge(pool: Pool, idle: Demand, peak: Demand, *, chosen_minimum: bool) -> Sizing:
+def _judge_size(pool: Pool, idle: Demand, peak: Demand, *, chosen_minimum: bool) -> Sizing:
     """Warns where the system pods may not fit.
 
     It never refuses, since the load is an estimate. Pinning measures the real pods before it moves any.
@@ -133,7 +161,7 @@ def _judge(pool: Pool, idle: Demand, peak: Demand, *, chosen_minimum: bool) -> S
             f"{load.memory_mib:,} MiB with a kube-dns rollout. {fix}",
         )
 
-    holds_idle = for_idle is not None and for_idle <= pool.max_nodes
+    holds_idle = idle.fits_on(pool)
     if not holds_idle:
         sizing.warnings.append(shortfall("maxNodes", idle.on(pool, node, most), "when idle", for_idle))
     elif chosen_minimum and not at_minimum.fits:

@@ -1,6 +1,6 @@
 """What is known of the pools, from their nodes, the autoscaler's status and `--pools`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,12 +9,13 @@ from msgspec import structs
 
 from ...cost.totals import node_monthly
 from ...gke import labels as keys
-from ...gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
+from ...gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES, Addons, addons_seen
 from ...kube.objects import ComputeClass, ConfigMap, DaemonSet, Node, NodeSpec, Pod
-from ...kube.quantities import CPU
 from ...kube.snapshot import STATUS_CONFIG_MAP, Snapshot
 from ...nodepool.model import Pool
-from ...nodepool.node import ADDON_LABELS, MODELLED_LABELS, pool_from_node, taints_against_system_pods
+from ...nodepool.node import ADDON_LABELS, MODELLED_LABELS, pool_from_node
+from ...pinning.room import most_nodes
+from ...pinning.system_pool import Candidate, likely_system_pool
 from ...simulation.group_names import KnownPool, is_auto_name_of, stem_of
 from ...simulation.limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
 from ...simulation.node_keys import IGNORED_TAINT_PREFIXES, is_reserved
@@ -25,8 +26,6 @@ from .cluster_name import ClusterName
 from .described import DescribedPool, of_this_cluster
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
-
-_SPOT_LABELS = (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL)
 
 
 class Inventory:
@@ -95,24 +94,37 @@ class Inventory:
         """The pool that system pods are meant for. None if no running pool suits them."""
         if self.nodes.get(keys.SYSTEM_POOL):
             return keys.SYSTEM_POOL
-        system_pods = [
-            pod for pod in self._snapshot.pods if pod.metadata.namespace in SYSTEM_NAMESPACES and not pod.is_daemon
-        ]
+        chosen = likely_system_pool([*self.candidates.values()], self.addons)
+        return chosen.pool.name if chosen else None
 
-        def merit(name: str) -> tuple[object, ...]:
-            nodes = self.nodes[name]
-            pins = {(key, name) for key in POOL_LABELS}
-            names = {node.name for node in nodes}
-            return (
-                any(not pins.isdisjoint(pod.spec.node_selector.items()) for pod in system_pods),
-                any(group.min_nodes for group in self.groups.get(name, ())),
-                keys.is_named_like_a_system_pool(name),
-                -nodes[0].allocatable().get(CPU, 0),
-                sum(pod.spec.node_name in names for pod in system_pods),
-            )
+    @cached_property
+    def candidates(self) -> dict[str, Candidate]:
+        """Each pool that is running or described, with its nodes' taints and the autoscaler's limits."""
+        pods = [pod for pod in self._system_pods if not pod.is_daemon]
+        pinned_to = {pod.spec.node_selector.get(key) for pod in pods for key in POOL_LABELS}
+        on_node = Counter(pod.spec.node_name for pod in pods)
 
-        suitable = [name for name, nodes in self.nodes.items() if nodes and _suits_system_pods(nodes[0])]
-        return max(suitable, key=merit, default=None)
+        def candidate(name: str) -> Candidate:
+            pool, nodes, groups = self.spec(name), self.nodes.get(name, []), self.groups.get(name, [])
+            taints = node_like(nodes[0], zone_of(nodes[0])).spec.taints if nodes else pool.taints
+            most = pool.max_nodes if name in self.described else most_nodes(nodes, groups)
+            pool = replace(pool, taints=taints, min_nodes=sum(group.min_nodes for group in groups), max_nodes=most)
+            return Candidate(pool, bool(nodes), name in pinned_to, sum(on_node[node.name] for node in nodes))
+
+        return {
+            name: candidate(name)
+            for name in (*self.nodes, *self.described)
+            if name in self.described or self.nodes[name]
+        }
+
+    @cached_property
+    def addons(self) -> Addons:
+        versions = {node.status.node_info.kubelet_version for node in self._snapshot.nodes}
+        return addons_seen([pod.name for pod in self._system_pods], versions)
+
+    @cached_property
+    def _system_pods(self) -> list[Pod]:
+        return [pod for pod in self._snapshot.pods if pod.metadata.namespace in SYSTEM_NAMESPACES]
 
     def unseen_pools(self) -> list[str]:
         """Pools that exist, but of whose nodes we can picture none."""
@@ -205,16 +217,6 @@ def lacks_its_gpus(node: Node) -> bool:
     if keys.ACCELERATOR_LABEL not in labels or labels.get(keys.GPU_DRA_LABEL) == "true":
         return False
     return not any(count for resource, count in node.allocatable().items() if resource.startswith("nvidia.com/"))
-
-
-def _is_spot(node: Node) -> bool:
-    return any(node.metadata.labels.get(key) == "true" for key in _SPOT_LABELS)
-
-
-def _suits_system_pods(node: Node) -> bool:
-    repels = taints_against_system_pods(node_like(node, zone_of(node)).spec.taints)
-    is_linux = node.metadata.labels.get(keys.OS_LABEL, "linux") == "linux"
-    return is_linux and not (repels or has_gpu(node) or _is_spot(node))
 
 
 def _pool_like(node: Node) -> Pool:

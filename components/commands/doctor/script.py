@@ -9,13 +9,13 @@ from ...common.text import plain
 from ...gke.labels import GKE_POOL_LABEL
 from ...gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ...kube.dump import DUMP_ADVICE
-from ...kube.objects import DaemonSet, Deployment, Namespace, Pod, PodDisruptionBudget, StatefulSet, Workload
+from ...kube.objects import DaemonSet, Deployment, Namespace, Pod, PodDisruptionBudget, Workload
 from ...kube.snapshot import Snapshot
 from ...pinning.annotation import ANNOTATION, PinRecord, own_keys, pin_patch, record_of
 from ...pinning.pdbs import PlannedPdb, choose_pdbs, pdb_spec
 from ...pinning.pins import choose_pins, in_waves
 from .inventory import Inventory
-from .system_pool import why_unfit
+from .system_pool import why_unfit, workloads_in
 
 _OWNER = "script"
 _PDB_LABELS = {"gke-zero/made-by": _OWNER}
@@ -77,8 +77,7 @@ fi
 
 def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
     """Writes the script. Raises InputError where a stack would refuse to pin."""
-    every: list[Workload] = [*snapshot.all(Deployment), *snapshot.all(StatefulSet)]
-    workloads = [each for each in every if each.metadata.namespace in SYSTEM_NAMESPACES]
+    workloads = workloads_in(snapshot, SYSTEM_NAMESPACES)
     pool = _system_pool(snapshot, inventory, workloads)
     selector = {GKE_POOL_LABEL: inventory.nodes[pool][0].metadata.labels[GKE_POOL_LABEL]}
     namespaces = [each for each in snapshot.all(Namespace) if each.name in SYSTEM_NAMESPACES]

@@ -1,4 +1,4 @@
-"""The stack file that takes over a cluster's pools, from gcloud's description of the cluster."""
+"""Writes the stack file that takes over a cluster's pools, from gcloud's description of the cluster."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,14 +8,16 @@ from typing import Any
 from ...common.errors import InputError
 from ...common.text import did_you_mean, plain
 from ...common.yaml_writer import to_yaml
-from ...gke.labels import GPU_TAINT, POOL_LABEL, SYSTEM_POOL, is_named_like_a_system_pool, is_zone
+from ...gke.labels import GPU_TAINT, POOL_LABEL, SYSTEM_POOL, is_zone
 from ...gke.provider_fields import field_at
+from ...gke.system_workloads import Addons
 from ...nodepool.credentials import credential_fields
 from ...nodepool.live import from_description
 from ...nodepool.model import Pool
-from ...nodepool.node import keeps_system_pods_off, node_taints, taints_against_system_pods
+from ...nodepool.node import keeps_system_pods_off, node_taints
 from ...nodepool.placement import NO_AUTO_PROVISIONING_LABEL
 from ...nodepool.provider import from_provider
+from ...pinning.system_pool import Candidate, likely_system_pool
 from ...plan.adoption.settings import CIPHERTEXT_KEY, settings_for
 from ...plan.cluster import PoolSet, assumed_facts
 from ...settings.models import ClusterSettings, SystemPoolSettings
@@ -100,7 +102,7 @@ def _imported(cluster: Mapping[str, Any]) -> Imported:
             if described.get("status") in ("ERROR", "RUNNING_WITH_ERROR"):
                 notes.append(f"{pool.gke_name} is in {described['status']}, so GKE may refuse to label it.")
 
-    system = _likely_system_pool(theirs, every, location, calico=field_at(cluster, "networkPolicy.enabled") is True)
+    system = _system_pool(theirs, every, location, Addons(calico=field_at(cluster, "networkPolicy.enabled") is True))
     notes += _system_pool_notes(system.pool if system else None)
     project = _PROJECT.search(str(cluster.get("selfLink") or field_at(cluster, "networkConfig.network")))
     if not project:
@@ -153,35 +155,26 @@ def _keys(pool: Pool, gke_names: set[str]) -> Iterator[str]:
     yield from (key for end in ("pool", *range(2, 10_000)) if (key := f"{stem}-{end}") not in gke_names)
 
 
-def _likely_system_pool(
-    pools: Sequence[_TheirPool], every: Sequence[Pool], location: str, *, calico: bool
+def _system_pool(
+    theirs: Sequence[_TheirPool], every: Sequence[Pool], location: str, addons: Addons
 ) -> _TheirPool | None:
-    """The best of the pools that a stack would accept as its `systemPool`. `every` has the skipped pools too."""
-
-    def merit(each: _TheirPool) -> tuple[object, ...]:
-        pool = each.pool
-        was_before = pool.labels.get(POOL_LABEL) == SYSTEM_POOL
-        is_named_so = is_named_like_a_system_pool(str(pool.gke_name))
-        return was_before, pool.min_nodes > 0, pool.max_pods > 16, is_named_so, pool.min_nodes
-
-    def is_accepted(each: _TheirPool) -> bool:
-        settings, problems = validate(SystemPoolSettings, each.settings)
-        if settings is None or problems:
-            return False
-        plan = PoolSet(location, assumed_facts(location))
-        plan.add_system_pool(settings, (), ())
-        return not plan.problems
-
-    def has_a_node(pool: Pool) -> bool:
-        """A description gives no pool's present size. But kube-dns keeps a node in the only pool open to it."""
-        return pool.min_nodes > 0 or hosts == [pool]
-
+    """The pool to write as `systemPool`. `every` has the skipped pools too."""
     hosts = [pool for pool in every if pool.max_nodes and not keeps_system_pods_off(node_taints(pool))]
-    untainted = [
-        each
-        for each in pools
-        if each.pool in hosts and not taints_against_system_pods(node_taints(each.pool), calico=calico)
+    # A description gives no pool's present size. But kube-dns keeps a node in the only pool open to it.
+    with_a_node = (each for each in theirs if each.pool.min_nodes or hosts == [each.pool])
+    usable = {each.pool.gke_name: each for each in with_a_node if _passes_check(each.settings, location)}
+    candidates = [
+        Candidate(pool, pool.gke_name in usable, pool.labels.get(POOL_LABEL) == SYSTEM_POOL) for pool in every
     ]
-    steadiest = [each for each in untainted if not each.pool.spot] or untainted
-    ranked = sorted(steadiest, key=merit, reverse=True)
-    return next((each for each in ranked if has_a_node(each.pool) and is_accepted(each)), None)
+    chosen = likely_system_pool(candidates, addons)
+    return usable[chosen.pool.gke_name] if chosen else None
+
+
+def _passes_check(written: Mapping[str, Any], location: str) -> bool:
+    """Whether `check` takes these settings as `systemPool`. It has fewer settings than a pool, and stricter checks."""
+    settings, problems = validate(SystemPoolSettings, written)
+    if settings is None or problems:
+        return False
+    plan = PoolSet(location, assumed_facts(location))
+    plan.add_system_pool(settings, (), ())
+    return not plan.problems

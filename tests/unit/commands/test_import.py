@@ -142,7 +142,7 @@ FIXED = {"autoscaling": None, "initialNodeCount": 2}
         ({"a": {}, "b": {"config": {"taints": [TAINT]}}}, {}, "a"),  # From zero, but kube-dns has nowhere else.
         ({"a": {}, "b": {}}, {}, None),  # Either may be empty.
         ({"a": {}, "b": FIXED}, {}, "b"),
-        ({"a": {"config": {"spot": True}}}, {}, "a"),
+        ({"a": {"config": {"spot": True}}}, {}, None),  # DNS is never moved onto Spot nodes.
         ({"a": {}, "b": {**FIXED, "config": {"spot": True}}}, {}, None),
         ({"a": {**FIXED, "config": {"taints": [MANAGED]}}}, {}, "a"),
         ({"a": {**FIXED, "config": {"taints": [MANAGED]}}}, {"networkPolicy": {"enabled": True}}, None),

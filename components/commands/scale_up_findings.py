@@ -12,6 +12,7 @@ from ..kube.kubectl import kubectl
 from ..kube.objects import ComputeClass, DaemonSet, Node, Pod
 from ..kube.quantities import describe
 from ..kube.snapshot import Snapshot
+from ..simulation.cluster_pools import POOL_LABELS, ClusterPools, lacks_its_gpus
 from ..simulation.compute_classes import class_named_by, in_class_order
 from ..simulation.group_names import is_auto_name_of
 from ..simulation.idle_pods import PATIENCE, has_lasted
@@ -25,7 +26,6 @@ from ..simulation.node_keys import (
 )
 from ..simulation.scale_up import DescribedTemplate, Option, provisioning_request
 from ..simulation.scheduler import Scheduler
-from .doctor.inventory import POOL_LABELS, Inventory, lacks_its_gpus
 from .findings import Finding, joined, misfit_fix, scale_up_fix, sentence
 
 # The reasons in the autoscaler's noScaleUp log entries.
@@ -68,13 +68,13 @@ def wait(message: str, fix: str = "Wait.", *, pool: str = "", is_under_way: bool
 
 
 class ScaleUpExplainer:
-    def __init__(self, snapshot: Snapshot, inventory: Inventory, scheduler: Scheduler, now: datetime) -> None:
-        self._snapshot, self._inventory, self._scheduler, self._now = snapshot, inventory, scheduler, now
-        self._failures = {name: pool.failure for name, pool in inventory.described.items() if pool.failure}
-        self._unseen = inventory.unseen_pools()
-        knows_names = inventory.has_status or bool(inventory.described)
-        is_listed = any(pool.groups for pool in inventory.described.values())
-        self._sees_all = knows_names and not self._unseen and (is_listed or not inventory.unnamed_groups)
+    def __init__(self, snapshot: Snapshot, pools: ClusterPools, scheduler: Scheduler, now: datetime) -> None:
+        self._snapshot, self._pools, self._scheduler, self._now = snapshot, pools, scheduler, now
+        self._failures = {name: pool.failure for name, pool in pools.described.items() if pool.failure}
+        self._unseen = pools.unseen_pools()
+        knows_names = pools.has_status or bool(pools.described)
+        is_listed = any(pool.groups for pool in pools.described.values())
+        self._sees_all = knows_names and not self._unseen and (is_listed or not pools.unnamed_groups)
 
     def explain(self, pod: Pod, options: Sequence[Option]) -> PendingFinding:
         """Which pool the pod wakes, or why none. `options` are the pod's, nearest first."""
@@ -107,7 +107,7 @@ class ScaleUpExplainer:
             return PendingFinding(message, f"See how far that has got: {look}", pool=pool, is_problem=False, wakes=True)
         unless = "" if group else ", unless the pool is at its maximum or does not autoscale"
         message = f"It fits a new node of {pool} and should wake it{unless}."
-        gpu = self._inventory.spec(pool).gpu
+        gpu = self._pools.spec(pool).gpu
         if gpu and gpu.driver == "none" and GPU_RESOURCE in self._scheduler.requests(pod) and not self._has_installer:
             lack = "the pool's driver installation is disabled, and no installer was seen"
             message += f" But that node would advertise no GPU: {lack}."
@@ -122,8 +122,8 @@ class ScaleUpExplainer:
     @cached_property
     def _driverless(self) -> list[Node]:
         """The nodes that lack their GPUs, in pools where no node has them."""
-        pools = (nodes for nodes in self._inventory.nodes.values() if nodes and all(map(lacks_its_gpus, nodes)))
-        return [node for nodes in pools for node in nodes]
+        lacking = (nodes for nodes in self._pools.nodes.values() if nodes and all(map(lacks_its_gpus, nodes)))
+        return [node for nodes in lacking for node in nodes]
 
     def _node_without_a_driver(self, pod: Pod) -> Node | None:
         """A running node that would take the pod, if only it advertised its GPUs."""
@@ -138,7 +138,7 @@ class ScaleUpExplainer:
         pool = pool_of(node)
         if not is_past_its_start(node, self._now):
             return _growing(pool, "has a new node, which is installing its GPU driver")
-        lack = no_driver([node], self._inventory)
+        lack = no_driver([node], self._pools)
         return PendingFinding(
             f"It would fit in {pool}, but {lack}.", DRIVER_FIX, pool=pool, missing=[lack], lacks_driver=True
         )
@@ -157,14 +157,14 @@ class ScaleUpExplainer:
             if name in known or not options:
                 return None
             hint = did_you_mean(name, {*known, *self._unseen})
-            is_sure = self._sees_all or (self._inventory.has_status and not self._inventory.unnamed_groups)
+            is_sure = self._sees_all or (self._pools.has_status and not self._pools.unnamed_groups)
             fix = f"No pool named {name} is known.{hint} "
             fix += "Create it, or correct the selector." if is_sure else _ASK_FOR_POOLS
             return replace(self._of_the_nearest(options[0]), fix=fix, cannot_tell=not is_sure)
         return None
 
     def _of_an_unseen_pool(self, pool: str) -> PendingFinding:
-        groups = self._inventory.groups.get(pool, [])
+        groups = self._pools.groups.get(pool, [])
         if any(group.is_growing for group in groups):
             return _growing(pool, "is growing")
         stops = [list(self._stops(pool, group)) for group in groups] or [list(self._stops(pool, None))]
@@ -173,7 +173,7 @@ class ScaleUpExplainer:
             missing = [lack for lack, _ in lacks]
             message = f"It asks for the pool {pool}, but {'; '.join(missing)}."
             return PendingFinding(message, joined(*(fix for _, fix in lacks)), pool=pool, kind=reason, missing=missing)
-        described = self._inventory.described.get(pool)
+        described = self._pools.described.get(pool)
         if described and (machine := described.spec.machine_type):
             message = f"Cannot tell: it asks for the pool {pool}, and the size of {machine} is not known."
             return _cannot_tell(message, "Compare its requests with that machine type.", pool)
@@ -223,7 +223,7 @@ class ScaleUpExplainer:
         subject, node = misfit.subject, option.template.node
         is_at_zero = isinstance(option.template, DescribedTemplate)
         keys = [each.key for each in misfit.selector.requirements()] if misfit.selector else []
-        late = [key for key in keys if is_set_after_boot(key) or key in self._inventory.labels_set_after_boot]
+        late = [key for key in keys if is_set_after_boot(key) or key in self._pools.labels_set_after_boot]
         if is_at_zero and (late := [key for key in late if key not in node.metadata.labels]):
             return (
                 f"{misfit}, and {late[0]} is set only after a node has started, so a pool at zero never shows it",
@@ -264,7 +264,7 @@ class ScaleUpExplainer:
             return f"the ComputeClass {found.name} creates its own pools"
         if name and not found:
             return f"the ComputeClass {name} was not read, and may create its own pools"
-        if self._inventory.has_auto_provisioning:
+        if self._pools.has_auto_provisioning:
             return "node auto-provisioning may create a pool for it"
         return None
 
@@ -273,9 +273,9 @@ def is_past_its_start(node: Node, now: datetime) -> bool:
     return has_lasted(node.metadata.creation_timestamp, PATIENCE, now)
 
 
-def no_driver(nodes: Sequence[Node], inventory: Inventory) -> str:
+def no_driver(nodes: Sequence[Node], pools: ClusterPools) -> str:
     """A phrase for nodes of one pool that lack their GPUs."""
-    first, gpu = nodes[0], inventory.spec(pool_of(nodes[0])).gpu
+    first, gpu = nodes[0], pools.spec(pool_of(nodes[0])).gpu
     others = f", like {counted(len(nodes) - 1, 'other node')}" if len(nodes) > 1 else ""
     why = "driver installation is disabled" if gpu and gpu.driver == "none" else "its driver is not running"
     return f"{first.name} has {first.metadata.labels[ACCELERATOR_LABEL]} and advertises no GPU{others}: {why}"

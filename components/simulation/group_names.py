@@ -35,7 +35,7 @@ def stem_of(group: str) -> str:
     return group.rpartition("-")[0] or group
 
 
-def cluster_in_name(node: Node) -> str:
+def _cluster_in_name(node: Node) -> str:
     """As much of the cluster's name as the node's own shows."""
     stem, pool = stem_of(group_of(node)), node.metadata.labels.get(GKE_POOL_LABEL, "")
     found = (
@@ -44,7 +44,18 @@ def cluster_in_name(node: Node) -> str:
     return next(found, "")
 
 
-def may_be_cut(cluster: str) -> bool:
+def cluster_in_names(nodes: Iterable[Node]) -> str:
+    """The longest part of the cluster's name that any node's name shows."""
+    return max(map(_cluster_in_name, nodes), key=len, default="")
+
+
+def may_be_cluster(name: str, nodes: Iterable[Node]) -> bool:
+    """Whether the nodes' names show this cluster name, whole or cut."""
+    seen = cluster_in_names(nodes)
+    return name == seen or (_may_be_cut(seen) and name.startswith(seen))
+
+
+def _may_be_cut(cluster: str) -> bool:
     return len(cluster) >= _SHORTEST_CUT
 
 
@@ -53,9 +64,9 @@ class GroupNames:
         """Learns the cluster's name from `nodes`, which holds one of each group that has any."""
         self._pools = list(pools)
         self._listed = {group: pool.name for pool in self._pools for group in pool.groups}
-        self._clusters = {cluster for node in nodes if (cluster := cluster_in_name(node))}
+        self._clusters = {cluster for node in nodes if (cluster := _cluster_in_name(node))}
         self._sees_whole_name = any(
-            len(stem_of(group_of(node))) < _FULL_STEM for node in nodes if cluster_in_name(node)
+            len(stem_of(group_of(node))) < _FULL_STEM for node in nodes if _cluster_in_name(node)
         )
         labels = [node.metadata.labels for node in nodes]
         self._ours = {each.get(GKE_POOL_LABEL): each[POOL_LABEL] for each in labels if POOL_LABEL in each}
@@ -87,11 +98,11 @@ class GroupNames:
 
     def _is_this_cluster(self, part: str, stem: str) -> bool:
         """Whether the first part of a stem agrees with what the nodes' names show of the cluster's."""
-        is_cut_here = len(stem) >= _FULL_STEM and may_be_cut(part)
+        is_cut_here = len(stem) >= _FULL_STEM and _may_be_cut(part)
         return any(
             part == seen
             or (is_cut_here and seen.startswith(part))
-            or (not self._sees_whole_name and may_be_cut(seen) and part.startswith(seen))
+            or (not self._sees_whole_name and _may_be_cut(seen) and part.startswith(seen))
             for seen in self._clusters
         )
 

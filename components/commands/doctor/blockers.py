@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from ...common.text import counted
 from ...kube.kubectl import kubectl
 from ...kube.objects import Pod, PodDisruptionBudget
+from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT, Blocker, Reason, local_volumes
 from ...simulation.idle_pods import Hold, HoldReason, is_system
 from ...simulation.scale_down import SCALE_DOWN_DISABLED, Verdict
 from ..findings import Finding
-from .cluster_name import ClusterName
 from .wording import age, clock, log_query, no_room, room_fix
 
 REASONS: tuple[Reason | HoldReason, ...] = (*HoldReason, *Reason)

@@ -12,7 +12,7 @@ from ...kube.dump import Dump, snapshot_from_dumps
 from ...kube.dump_folder import dump_files
 from ...kube.objects import LAST_YEAR
 from ...kube.snapshot import ALL_KINDS, Snapshot, read_snapshot
-from .cluster_name import ClusterName
+from ...simulation.cluster_pools import ClusterName
 
 MAX_DUMP_BYTES = 2 * 2**30  # 5,000 nodes and their pods fit. The other inputs take reading.MAX_BYTES.
 

@@ -6,10 +6,9 @@ from datetime import datetime
 
 from ...kube.objects import Pod
 from ...kube.snapshot import Snapshot
+from ...simulation.cluster_pools import ClusterName, DescribedPool
 from ...simulation.drain import Pdbs
 from ...simulation.scale_down import DEFAULT_THRESHOLD, Verdict, autoscalers_view, judge_nodes
-from .cluster_name import ClusterName
-from .described import DescribedPool
 from .inventory import Inventory
 from .node_states import NodeJudge, pool_entries
 from .not_checked import unknown_pools, unread_events, unread_kinds

@@ -10,6 +10,7 @@ from ...common.text import counted
 from ...gke.labels import WARM_ANNOTATION
 from ...kube.objects import Node, Pod
 from ...kube.snapshot import Snapshot
+from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import Blocker, Pdbs, Reason, is_expendable
 from ...simulation.idle_pods import (
     A_DAY,
@@ -27,7 +28,6 @@ from ...simulation.limits import Group, zone_of
 from ...simulation.scale_down import Verdict
 from ..findings import Finding, joined
 from .blockers import REASONS, NodeContext, explain_blocker, explain_hold
-from .cluster_name import ClusterName
 from .inventory import Inventory
 from .report import BlockerEntry, LimitEntry, NodeEntry, NodeState, PoolEntry, WorkEntry
 from .wording import log_query, workload_name

@@ -13,6 +13,7 @@ from ...kube.podspec import PodSpec
 from ...kube.snapshot import Snapshot
 from ...pinning.annotation import added_keys
 from ...pinning.pins import class_in_the_way
+from ...simulation.cluster_pools import POOL_LABELS, ClusterName
 from ...simulation.compute_classes import class_named_by
 from ...simulation.drain import LOWEST_PRIORITY, is_expendable
 from ...simulation.idle_pods import PATIENCE, has_lasted
@@ -21,8 +22,7 @@ from ...simulation.scheduler import Scheduler
 from ...simulation.templates import daemon_pods
 from ..findings import joined, scale_up_fix
 from ..scale_up_findings import FAILING_PREDICATE, PendingFinding, ScaleUpExplainer, wait
-from .cluster_name import ClusterName
-from .inventory import POOL_LABELS, Inventory
+from .inventory import Inventory
 from .pending_pvcs import is_refused_for_a_pvc, pvc_finding
 from .report import PendingEntry
 from .wording import age, log_query, no_room, quoted, room_fix, workload_name

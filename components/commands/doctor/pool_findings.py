@@ -6,14 +6,14 @@ from datetime import datetime
 
 from ...gke.labels import GKE_POOL_LABEL, GKE_TAINTS, GPU_RESOURCE, POOL_LABEL, Taint
 from ...kube.objects import Pod
+from ...simulation.cluster_pools import ClusterName, has_gpu, lacks_its_gpus
 from ...simulation.idle_pods import is_system
 from ...simulation.limits import Group, zone_of
 from ...simulation.scale_down import Verdict
 from ...simulation.templates import node_like
 from ..findings import Finding
 from ..scale_up_findings import DRIVER_FIX, backoff_fix, failure_fix, is_past_its_start, no_driver
-from .cluster_name import ClusterName
-from .inventory import Inventory, has_gpu, lacks_its_gpus
+from .inventory import Inventory
 from .report import Advice
 from .wording import quoted
 

@@ -12,10 +12,11 @@ from ...common.reading import STDIN, name_of, read_text
 from ...gke.labels import POOL_LABEL, region_of
 from ...kube.snapshot import Snapshot
 from ...nodepool.model import Pool
-from ...simulation.group_names import KnownPool, cluster_in_name, may_be_cut
+from ...simulation.cluster_pools import DescribedPool
+from ...simulation.group_names import KnownPool, may_be_cluster
 from ...simulation.limits import Group, groups_from_status, pool_of, zone_of
 from ..stack_files import stack_files_in
-from .described import DescribedPool, pools_from_gcloud
+from .gcloud_pools import pools_from_gcloud
 
 if TYPE_CHECKING:
     from ...plan.cluster import Plan
@@ -94,8 +95,7 @@ def _is_about(plan: Plan, snapshot: Snapshot) -> bool:
     if any(region_of(zone_of(node)) != region_of(plan.location) for node in nodes):
         return False
     if name := settings.existing.cluster if settings.existing else settings.name:
-        name, seen = str(name).rpartition("/")[2], max(map(cluster_in_name, nodes), key=len, default="")
-        return name == seen or (may_be_cut(seen) and name.startswith(seen))
+        return may_be_cluster(str(name).rpartition("/")[2], nodes)
     return any(POOL_LABEL in node.metadata.labels for node in nodes)
 
 

@@ -9,11 +9,11 @@ from ...gke.system_workloads import SYSTEM_NAMESPACES
 from ...kube.objects import Node, Pod
 from ...kube.snapshot import Snapshot
 from ...pinning.room import add_if_all_fit
+from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import Reason
 from ...simulation.scale_down import Verdict
 from ...simulation.scheduler import Scheduler
 from .blockers import is_pinnable
-from .cluster_name import ClusterName
 from .inventory import Inventory
 from .report import Advice
 from .system_pool import why_unfit

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 from ...common.text import counted
 from ...kube.objects import Pod
+from ...simulation.cluster_pools import ClusterName
 from ...simulation.scheduler import Unplaced
 from ..findings import misfit_fix, sentence
-from .cluster_name import ClusterName
 
 _LONGEST_QUOTE = 600
 

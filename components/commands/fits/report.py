@@ -13,11 +13,10 @@ from ...kube.objects import Metadata, Namespace, Pod, PodDisruptionBudget
 from ...pinning.pins import PinChoice, Reason, choose_pins, is_wanted
 from ...pinning.room import NoRoom
 from ...plan.cluster import Plan
+from ...simulation.cluster_pools import POOL_LABELS, ClusterPools, DescribedPool
 from ...simulation.compute_classes import admitted, why_rejected
 from ...simulation.drain import LOWEST_PRIORITY, is_expendable
 from ...simulation.misfits import Misfit, Rule
-from ..doctor.described import DescribedPool
-from ..doctor.inventory import POOL_LABELS, Inventory
 from ..findings import Entry, Finding
 from ..scale_up_findings import ScaleUpExplainer
 from .holds import Holds
@@ -99,7 +98,7 @@ class _Judge:
         self._plan, self._cluster, self._holds = plan, cluster, holds
         makes_pools = plan.cluster.limits is not None
         described = [DescribedPool(pool, auto_provisioning=makes_pools) for pool in cluster.pools.values()]
-        inventory = Inventory(cluster.snapshot, described)
+        inventory = ClusterPools(cluster.snapshot, described)
         self._explainer = ScaleUpExplainer(cluster.snapshot, inventory, cluster.scheduler, datetime.now(UTC))
 
     def uses(self, nodes: Counter[str]) -> list[Use]:

@@ -7,10 +7,11 @@ import pulumi
 import pytest
 
 from components import ComputeClass, WorkloadPool
-from components.commands.doctor.described import DescribedPool, pools_from_gcloud
 from components.commands.doctor.diagnosis import diagnose
+from components.commands.doctor.gcloud_pools import pools_from_gcloud
 from components.nodepool.warm import Window
 from components.plan.summary import summary_json, summary_lines
+from components.simulation.cluster_pools import DescribedPool
 from tests.mocks import run, run_cluster
 from tests.unit import cluster_builders as k8s
 from tests.unit.plans import ZONE, plan, pool, problems, warnings

@@ -6,11 +6,11 @@ import shlex
 import pytest
 import yaml
 
-from components.commands.doctor.cluster_name import ClusterName
-from components.commands.doctor.described import pools_from_gcloud
 from components.commands.doctor.diagnosis import diagnose
+from components.commands.doctor.gcloud_pools import pools_from_gcloud
 from components.commands.doctor.pools_input import read_pools
 from components.plan.stack import plan_stack_file
+from components.simulation.cluster_pools import ClusterName
 from tests.unit.cluster_builders import (
     GPU,
     NOW,

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from components.commands.doctor.described import pools_from_gcloud
 from components.commands.doctor.diagnosis import diagnose
+from components.commands.doctor.gcloud_pools import pools_from_gcloud
 from components.commands.doctor.pools_input import read_pools
 from components.common.errors import InputError
 from tests.unit.cluster_builders import (

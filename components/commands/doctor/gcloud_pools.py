@@ -1,9 +1,9 @@
-"""Pools as gcloud describes them: `node-pools` or `clusters`, `list` or `describe`, JSON or YAML."""
+"""Reads pools from `gcloud container node-pools` or `clusters` output, and picks those of this cluster."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -12,28 +12,14 @@ from ...common.text import counted, plain
 from ...kube.objects import Node
 from ...kube.selectors import Part
 from ...nodepool.api import from_api
-from ...nodepool.model import Pool
-from ...simulation.group_names import cluster_in_name, group_of, may_be_cut
+from ...simulation.cluster_pools import ClusterName, DescribedPool
+from ...simulation.group_names import group_of, may_be_cluster
 from ..gcloud_output import gcloud_entries
-from .cluster_name import ClusterName
 
 POOLS_COMMAND = "gcloud container node-pools list --cluster CLUSTER --location LOCATION --format json"
 
 _FAILED = ("ERROR", "RUNNING_WITH_ERROR")
 _SELF_LINK = re.compile(r"projects/([^/]+)/(?:locations|zones)/([^/]+)/clusters/([^/]+)")
-
-
-class DescribedPool(NamedTuple):
-    spec: Pool
-    groups: frozenset[str] = frozenset()
-    """Its instance groups, without `-grp`."""
-    failure: str | None = None
-    """Its status and GKE's message, if it is in error."""
-    cluster: ClusterName | None = None
-    auto_provisioning: bool = False
-    """Whether GKE makes pools of its own in this cluster."""
-    found_in: str | None = None
-    """The stack file, for a pool that nobody asked to be read."""
 
 
 class _Taint(Part, frozen=True):
@@ -109,11 +95,10 @@ def of_this_cluster(
     if len(clusters) < 2:
         return list(pools)
     groups = {group_of(node) for node in nodes}
-    seen = max(map(cluster_in_name, nodes), key=len, default="")
     for matching in (
         {pool.cluster for pool in pools if pool.groups & groups},
         {each for each in clusters if name and each[1:] == name[1:]},
-        {each for each in clusters if each.cluster == seen or (may_be_cut(seen) and each.cluster.startswith(seen))},
+        {each for each in clusters if may_be_cluster(each.cluster, nodes)},
     ):
         if len(matching) == 1:
             return [pool for pool in pools if pool.cluster in matching]

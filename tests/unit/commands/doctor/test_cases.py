@@ -65,7 +65,7 @@ RIGHT = {
         nodes=IN_USE * 2,
     ),
     "long-names": not_waking("of the pool nb-gpu-t4-highmem-16", "nearest pool is nb-gpu-t4-highmem-16", "of stock"),
-    "many-aliases": Right(["YAML aliases"], status=2),
+    "many-aliases": Right(["limit for YAML", "aliases expand"], status=2),
     "one-namespace": Right(["Cannot tell", "Every pod is in default"], ("Yes",)),
     "pool-error": not_waking("big as ERROR", "IP space of the pod range is exhausted"),
     "queued": not_waking("only for a ProvisioningRequest", "Kueue"),

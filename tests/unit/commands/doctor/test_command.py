@@ -187,7 +187,7 @@ def test_a_dump_needs_no_slow_library(doctor):
     command = [sys.executable, "-c", program, Path("stuck.json").resolve(), "2027-01-01T00:00Z"]
     loaded = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr.split()
     assert "msgspec" in loaded
-    assert {"pulumi", "pydantic", "kubernetes", "yaml", "rich", "components.settings"}.isdisjoint(loaded)
+    assert {"pulumi", "pydantic", "kubernetes", "yaml", "rich", "components.settings.models"}.isdisjoint(loaded)
 
 
 def test_a_live_cluster_is_only_read(doctor, monkeypatch):

@@ -30,8 +30,6 @@ def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES) -> 
     name = name_of(file)
     try:
         with _opened(file, advice) as stream:
-            with suppress(UnsupportedOperation):  # A file on disk is refused before it is read.
-                check_size(os.fstat(stream.fileno()).st_size, name, limit)
             data = _read_up_to(limit, stream, name)
         if data[:2] == _GZIP_MAGIC:
             data = _read_up_to(limit, gzip.GzipFile(fileobj=BytesIO(data)), name)
@@ -43,7 +41,7 @@ def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES) -> 
     return decode(data, name, advice)
 
 
-def decode(data: bytes | bytearray, name: str, advice: str = "") -> str:
+def decode(data: bytes, name: str, advice: str = "") -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -81,9 +79,14 @@ def _opened(file: str | Path, advice: str) -> Iterator[IO[bytes]]:
         yield sys.stdin.buffer
 
 
-def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> bytearray:
-    data = bytearray()
-    while chunk := stream.read(2**20):
-        data += chunk
-        check_size(len(data), name, limit)
-    return data
+def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    on_disk = 0
+    with suppress(UnsupportedOperation):
+        on_disk = os.fstat(stream.fileno()).st_size
+    check_size(on_disk, name, limit)
+    chunks, size = [], 0
+    while chunk := stream.read(max(on_disk - size, 2**20)):  # A file on disk is one chunk, which saves a copy.
+        chunks.append(chunk)
+        size += len(chunk)
+        check_size(size, name, limit)
+    return b"".join(chunks)

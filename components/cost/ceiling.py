@@ -44,7 +44,7 @@ def ceiling(pools: Sequence[Pool], limits: ClusterLimits, region: str) -> Ceilin
 
 
 def _general_rates(region: str) -> tuple[str, dict[str, float]] | None:
-    """A month of a vCPU, with its share of a boot disk, and of a GB."""
+    """The monthly prices of a vCPU, with its share of a boot disk, and of a GB of memory."""
     for family in _GENERAL_FAMILIES:
         nodes = [replace(AUTO_PROVISIONED, machine_type=f"{family}-{kind}-4") for kind in ("standard", "highmem")]
         standard, highmem = (node_price(node, region).monthly for node in nodes)

@@ -1,4 +1,4 @@
-"""Calls to a live cluster, with bounded retries and errors that name their cause.
+"""Calls a live cluster, with bounded retries and errors that name their cause.
 
 The official client reads the kubeconfig and sets up TLS. Responses stay raw bytes, since its
 models take many times longer to build than ours.

@@ -1,4 +1,4 @@
-"""Which files of a folder make up a dump."""
+"""Finds the files of a folder that make up a dump."""
 
 from collections.abc import Iterator
 from pathlib import Path

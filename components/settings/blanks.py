@@ -1,6 +1,6 @@
-"""What a key with no value does to the value that it inherits: `null` removes that, and a blank keeps it.
+"""Decides what a key with no value does: `null` removes the inherited value, and a blank keeps it.
 
-Pulumi blurs the two. It hands them to a program alike, and when `pulumi config set` or `stack init` saves a stack's
+Pulumi passes both to a program as the same value, and when `pulumi config set` or `stack init` saves a stack's
 file, both become `null` inside a value and `""` as a key's whole value. Where we cannot tell which was written, we
 refuse: one guess would delete a pool, and the other would bring one back.
 """
@@ -57,7 +57,7 @@ def keeps(inherited: Written, empty: Written, path: KeyPath, warnings: list[Prob
 
 
 def as_saved_by_pulumi(config: Mapping[str, Written]) -> dict[str, Written]:
-    """The keys of a stack's file, with their empty values marked as ones that Pulumi rewrites."""
+    """Marks the empty values in a stack file's keys as ones that Pulumi rewrites when it saves the file."""
 
     def marked(written: Written, keeps_comments: bool) -> Written:
         if written.value is None:

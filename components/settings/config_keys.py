@@ -1,4 +1,4 @@
-"""Which keys under `config:` are ours, and what their values stand for."""
+"""Selects this project's keys under `config:`, and parses their values."""
 
 import json
 from collections import Counter
@@ -36,7 +36,7 @@ def is_of_project(key: str, project: str) -> bool:
 
 
 def config_value(name: str, written: Written) -> Written:
-    """A key's value. Pulumi passes a mapping or a list as JSON text, and a blank or null as empty text."""
+    """Parses a key's value. Pulumi passes a mapping or a list as JSON text, and a blank or null as empty text."""
     if written.value == "":
         return Written(None, written.place, Empty.TEXT)
     if written.value == "null" and name != "name":  # JSON's null, the only one that Pulumi saves as it was written.

@@ -1,4 +1,4 @@
-"""YAML as Pulumi reads it, with the line of each value.
+"""Reads YAML as Pulumi does, with the line of each value.
 
 Pulumi's parser is a port of libyaml, so libyaml's accepts the same files. Its scalars follow neither version of
 YAML: `no` and `22:00` are text, as in 1.2, while `010` is 8 and `1_000` is 1000, as in 1.1.
@@ -58,7 +58,7 @@ class _Nodes(Composer):
 
 
 def from_yaml(text: str, file: str) -> Written:
-    """The file's one document. `file` names it in places and errors."""
+    """Parses the file's one document. `file` names it in places and errors."""
     try:
         check_limits(text)
         nodes = _Nodes(text)
@@ -78,7 +78,7 @@ def from_yaml(text: str, file: str) -> Written:
 
 
 def scalar(text: str) -> Any:
-    """What a value without quotes means."""
+    """Parses an unquoted scalar."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     digits = text if text.startswith(("_", "._")) else text.replace("_", "")
@@ -125,7 +125,7 @@ class _Comments:
         self._unindented = [at for at, line in enumerate(self._lines) if line.startswith("#")]
 
     def below(self, key: yaml.Node) -> tuple[str, ...]:
-        """Those that follow it. Pulumi adds keys above any that ended `config:`, and leaves those unindented."""
+        """The comments after the key. Pulumi unindents those that ended `config:`, and adds new keys above them."""
         first = key.start_mark.line + 1
         following = [line for line in self._lines[first : first + _MOST_LINES_BELOW] if line.strip()]
         comments = tuple(takewhile(lambda line: line.startswith("#"), map(str.strip, following)))

@@ -30,7 +30,7 @@ _PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml")
 
 @dataclass
 class StackFile:
-    """A stack's settings, with `extends` and `poolDefaults` worked in."""
+    """A stack's settings, with `extends` and `poolDefaults` applied."""
 
     path: Path
     settings: dict[str, Any] = field(default_factory=dict)
@@ -75,7 +75,7 @@ def read_project(folder: Path) -> tuple[Path | None, Written]:
 
 
 def own_settings(stack: Written, project: Written, name: str) -> Written:
-    """The settings in a stack's document, each in place of the project's default for it."""
+    """The stack file's settings, over the defaults in Pulumi.yaml."""
     settings = settings_in(_defaults(project), name) | settings_in(as_saved_by_pulumi(_config(stack)), name)
     return Written(settings, stack.entries.get("config", stack).place)
 
@@ -102,7 +102,7 @@ def refuse_stray_keys(stack: Written, project: Written, name: str) -> None:
 
 
 def resolve(own: Written, path: Path, folder: Path) -> StackFile:
-    """Works `extends`, which is relative to `folder`, and `poolDefaults` into a stack's own settings."""
+    """Applies `extends`, which is relative to `folder`, and `poolDefaults` to a stack's own settings."""
     unread: list[str] = []
     warnings: list[Problem] = []
     extended = with_extended_files(own, path, folder, warnings)

@@ -56,10 +56,10 @@ def _is_meant_for(key: str, project: str) -> bool:
     if prefix in PROVIDERS or not setting_keys([key]):
         return False
     is_a_part = prefix in OUR_NAME.split("-") and _name(key) in _BRING_POOLS
-    return is_a_part or any(_is_a_slip(prefix, name) for name in (project, OUR_NAME) if name)
+    return is_a_part or any(_is_a_typo(prefix, name) for name in (project, OUR_NAME) if name)
 
 
-def _is_a_slip(prefix: str, name: str) -> bool:
+def _is_a_typo(prefix: str, name: str) -> bool:
     """Whether they differ only in case, punctuation, and one letter that is wrong, moved, extra or missing."""
     typed, meant = (re.sub(r"[\W_]", "", each.lower()) for each in (prefix, name))
     if typed == meant:

@@ -68,7 +68,7 @@ def validate(model: type[Model], written: Any, unread: Sequence[str] = ()) -> tu
 
 
 def wrong_values(model: type[Settings], written: Any) -> list[Problem]:
-    """The problems of settings that others will complete, so that none counts as missing."""
+    """Validates partial settings, such as `poolDefaults`, where a missing key is no problem."""
     try:
         model.model_validate(written)
     except ValidationError as error:

@@ -33,7 +33,7 @@ class Written:
 
     @classmethod
     def at(cls, place: str, data: Any, depth: int = 0) -> "Written":
-        """Plain data, all of it from one place."""
+        """Wraps plain data, all of which comes from one file and line."""
         if depth > MAX_DEPTH:
             raise InputError(f"{place}: {TOO_DEEP}.")
         if isinstance(data, dict):
@@ -42,7 +42,7 @@ class Written:
 
     @property
     def entries(self) -> dict[str, "Written"]:
-        """Those of a mapping. Any other value has none."""
+        """A mapping's entries. Empty for any other value."""
         return self.value if isinstance(self.value, dict) else {}
 
     def data(self) -> Any:

@@ -11,7 +11,7 @@ from ...gke.provider_fields import field_at
 from ...nodepool.features import FEATURES
 from ...nodepool.limits import ClusterLimits
 from .preview import CLUSTER, NAT, NODE_POOL, STATED_PRICE, WARM_HOURS, Preview, Step
-from .priced_pools import PreviewPool, cluster_location, pool_beside, pools_of
+from .priced_pools import PreviewPool, cluster_location, pools_of, sibling_pool
 from .values import holds_opaque, readable, value_at
 
 _NOTHING = Monthly(0.0, 0.0)
@@ -57,9 +57,9 @@ def costs(preview: Preview) -> Costs:
         if any(_limits(step, side) for side in (False, True)):
             lines.append(_auto_provisioning_line(step, preview, before, after))
     lines += [_other_providers_line(step, noun) for step in preview.steps if (noun := step.other_providers_noun)]
-    unpriced = (each for each in preview.of_type(WARM_HOURS) if not pool_beside(each, preview))
+    unpriced = (each for each in preview.of_type(WARM_HOURS) if not sibling_pool(each, preview))
     lines += [_warm_line(step) for step in unpriced if step.action != "same"]
-    prices = (each for each in preview.of_type(STATED_PRICE) if not pool_beside(each, preview))
+    prices = (each for each in preview.of_type(STATED_PRICE) if not sibling_pool(each, preview))
     lines += [_price_line(step) for step in prices if _changes_the_price(step)]
     # NAT is priced by the number of all nodes, which takes every pool to know.
     if (gateways := preview.of_type(NAT)) and preview.shows_everything:

@@ -54,26 +54,26 @@ def pools_of(step: Step, preview: Preview, *, after: bool) -> list[PreviewPool]:
     if step.old.retain_on_delete and not inputs.get("autoscaling"):  # We send no size for an adopted fixed pool.
         inputs = {"nodeCount": chosen.get("nodeCount"), **inputs}
     seen = _read_pool({**inputs, "location": location, "nodeLocations": zones})
-    price: Any = _beside(step, STATED_PRICE, preview, after).get("hourlyPrice")
+    price: Any = _sibling_inputs(step, STATED_PRICE, preview, after).get("hourlyPrice")
     is_a_price = type(price) in (int, float) and 0 < price < 10**6
     spec = replace(seen.spec, hourly_price=price if is_a_price else None)
     is_known = is_a_price or (seen.hardware_known and price is None)
     return [replace(seen, spec=spec, hardware_known=is_known, warm=_warm_hours(step, preview, after))]
 
 
-def pool_beside(step: Step, preview: Preview) -> Step | None:
+def sibling_pool(step: Step, preview: Preview) -> Step | None:
     """The pool that shares a component with these warm hours or this price, if the preview shows it."""
     return next((pool for pool in preview.of_type(NODE_POOL) if pool.new.parent == step.new.parent), None)
 
 
 def _warm_hours(pool: Step, preview: Preview, after: bool) -> Window | None:
-    if not (inputs := _beside(pool, WARM_HOURS, preview, after)):
+    if not (inputs := _sibling_inputs(pool, WARM_HOURS, preview, after)):
         return None
     settings, problems = validate(WarmSettings, {key: inputs.get(key) for key in _OF_A_WINDOW})
     return window_of(settings) if settings and not problems else None
 
 
-def _beside(pool: Step, resource_type: str, preview: Preview, after: bool) -> dict[str, Any]:
+def _sibling_inputs(pool: Step, resource_type: str, preview: Preview, after: bool) -> dict[str, Any]:
     """The inputs of the resource of this type in the pool's component, on one side of the change."""
     for step in preview.of_type(resource_type):
         if step.new.parent == pool.new.parent and step.exists(after):

@@ -33,15 +33,15 @@ def with_running_pods(changes: list[Change], preview: Preview) -> tuple[list[Cha
     for change in changes:
         if change.noun == "Pool" and change.kind in (*_TAKE_NODES, ChangeKind.PODS_SHUT_OUT):
             worst.setdefault(change.name, change)
-    beside = {id(change): _beside(change, pools.get(name)) for name, change in worst.items()}
+    beside = {id(change): _result_for(change, pools.get(name)) for name, change in worst.items()}
     changes = [replace(change, running_pods=beside.get(id(change))) for change in changes]
     changes += _only_pods_show([pool for pool in pools.values() if pool.name not in worst], preview)
     unseen = [name for name, change in worst.items() if beside[id(change)] == _NOT_SEEN]
     return changes, _overall(reports, unseen)
 
 
-def _beside(change: Change, pool: PoolReport | None) -> str:
-    """The check goes by the settings, so it misses `--replace`, and a pool that leaves with its component."""
+def _result_for(change: Change, pool: PoolReport | None) -> str:
+    """The pool's result. The check compares settings, so it misses `--replace` and a removed component."""
     return pool.summary if pool and (pool.expects_restarts or change.kind not in _TAKE_NODES) else _NOT_SEEN
 
 

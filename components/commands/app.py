@@ -12,15 +12,15 @@ from .check import check
 from .doctor.command import doctor
 from .fits.command import fits
 from .import_pools.command import import_pools
-from .output import BAD_INPUT, minding_output
+from .output import BAD_INPUT, handling_write_errors
 from .placement.command import placement
 from .recover import recover
 from .review.command import review
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (check, doctor, review, fits, placement, recover):
-    app.command()(minding_output(command))
-app.command("import")(minding_output(import_pools))
+    app.command()(handling_write_errors(command))
+app.command("import")(handling_write_errors(import_pools))
 
 
 def _print_version(asked: bool) -> None:

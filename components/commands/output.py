@@ -1,4 +1,4 @@
-"""A command's exit statuses, and its end when its output cannot be written."""
+"""The commands' exit statuses, and the handling of a closed pipe or a full disk."""
 
 import errno
 import os
@@ -16,7 +16,7 @@ _CLOSED_PIPE = 141  # What a shell reports of a program that SIGPIPE ended.
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
 
 
-def minding_output(command: Callable[..., None]) -> Callable[..., None]:
+def handling_write_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Which stack files a command is about."""
+"""Finds the stack files that a command reads."""
 
 from pathlib import Path
 

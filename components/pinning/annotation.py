@@ -57,14 +57,13 @@ def is_healthy(workload: Workload) -> bool:
     return workload.status.available_replicas >= workload.spec.replicas
 
 
+def is_observed(workload: Workload) -> bool:
+    return workload.status.observed_generation >= workload.metadata.generation
+
+
 def is_rolled_out(workload: Workload) -> bool:
     status, wanted = workload.status, workload.spec.replicas
     updated = status.updated_replicas == wanted or (
         not isinstance(workload, Deployment) and status.current_revision == status.update_revision
     )
-    return (
-        status.observed_generation >= workload.metadata.generation
-        and updated
-        and status.replicas == wanted
-        and is_healthy(workload)
-    )
+    return is_observed(workload) and updated and status.replicas == wanted and is_healthy(workload)

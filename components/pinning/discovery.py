@@ -1,22 +1,26 @@
 """Reads a live cluster, and chooses its pins and PDBs. It changes nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from ..common.errors import ClusterError
-from ..gke.system_workloads import SYSTEM_NAMESPACE, Addons, SystemWorkload, system_workloads
+from ..gke.system_workloads import DNS, SYSTEM_NAMESPACE, Addons, SystemWorkload, system_workloads
 from ..kube import reads
 from ..kube.client import Client
 from ..kube.objects import Namespace, Node, PodDisruptionBudget, Workload
 from ..kube.waiting import polls
 from ..settings.models import SystemWorkloadsSettings
-from .annotation import is_healthy
+from .annotation import is_healthy, record_of
 from .claims import Holder, holders_without_a_claim, read_holders
 from .pdbs import PlannedPdb, choose_pdbs
 from .pins import PinChoice, PlannedPin, choose_pins, is_wanted
 from .room import lack_of_room
-from .settling import dns_is_ready, has_settled, is_new_cluster
+
+_NEW_FOR = timedelta(minutes=30)
+_QUIET_WHEN_COMPLETE = 5.0
+_QUIET_WHEN_INCOMPLETE = 60.0  # Some clusters never get every add-on that we expect.
+_QUIET_WHEN_UNHEALTHY = 10.0  # A new node scales kube-dns up, and its new pod takes a moment.
 
 
 @dataclass(frozen=True)
@@ -83,12 +87,43 @@ def settle(client: Client, settings: SystemWorkloadsSettings, addons: Addons) ->
         now = datetime.now(UTC)
         if has_settled(workloads, _expected(settings, addons), waited - changed_at, now):
             break
-    if is_new_cluster(workloads, now) and not dns_is_ready(workloads):
+    if _is_new_cluster(workloads, now) and not _dns_is_ready(workloads):
         raise ClusterError(
             f"kube-dns had no Ready pod after {timeout:.0f} s, so nothing was pinned. See why with "
             "`kubectl -n kube-system get events`, then run `pulumi up` again."
         )
     return workloads
+
+
+def _is_new_cluster(workloads: Sequence[Workload], now: datetime) -> bool:
+    born = min((each.metadata.creation_timestamp or now for each in workloads), default=now)
+    return now - born < _NEW_FOR and not any(map(record_of, workloads))
+
+
+def _dns_is_ready(workloads: Iterable[Workload]) -> bool:
+    return any(
+        each.key == f"{SYSTEM_NAMESPACE}/{DNS}" and (each.status.available_replicas or not each.spec.replicas)
+        for each in workloads
+    )
+
+
+def has_settled(
+    workloads: Sequence[Workload], expected: Iterable[SystemWorkload], unchanged_for: float, now: datetime
+) -> bool:
+    """Whether pinning can start.
+
+    `unchanged_for` is how many seconds we have watched the workloads and their health stay the same.
+    """
+    healthy = all(is_healthy(each) or record_of(each) for each in workloads)
+    if not _is_new_cluster(workloads, now):
+        return healthy or unchanged_for >= _QUIET_WHEN_UNHEALTHY
+    if not _dns_is_ready(workloads):
+        return False
+    names = {each.key.partition("-v")[0] if "metrics-server" in each.name else each.key for each in workloads}
+    if healthy and all(f"{each.namespace}/{each.name}" in names for each in expected if each.replicas):
+        newest = max(each.metadata.creation_timestamp or now for each in workloads)
+        return max(unchanged_for, (now - newest).total_seconds()) >= _QUIET_WHEN_COMPLETE
+    return unchanged_for >= _QUIET_WHEN_INCOMPLETE
 
 
 def look(client: Client, settings: SystemWorkloadsSettings, workloads: list[Workload], stack: str) -> ClusterSnapshot:

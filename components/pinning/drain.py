@@ -17,7 +17,7 @@ from ..kube.podspec import PodSpec
 from ..kube.waiting import polls
 from ..nodepool.node import keeps_system_pods_off
 from . import cordon, patching
-from .annotation import OUR_SYSTEM_POOL, added_keys, is_rolled_out
+from .annotation import OUR_SYSTEM_POOL, added_keys, is_observed, is_rolled_out
 from .pins import is_replicated
 
 # GKE runs fewer of these once the pool's nodes are gone, so today's replicas need not all fit elsewhere.
@@ -137,7 +137,7 @@ class _Drain:
             elif any(map(_is_ready, elsewhere)):
                 if not has_rolled or is_rolled_out(dns):
                     return
-            elif not elsewhere and len(pods) >= dns.spec.replicas and _is_observed(dns):
+            elif not elsewhere and len(pods) >= dns.spec.replicas and is_observed(dns):
                 ready = [pod for pod in pods if _is_ready(pod) and is_leaving(pod)]
                 if len(ready) < 2 or not self._evict(ready[0]):
                     self._steer_away(dns)
@@ -208,10 +208,6 @@ def _is_open(node: Node) -> bool:
 
 def _tolerates(spec: PodSpec, node: Node) -> bool:
     return all(spec.tolerates(taint) for taint in node.spec.taints if taint.repels)
-
-
-def _is_observed(workload: Workload) -> bool:
-    return workload.status.observed_generation >= workload.metadata.generation
 
 
 def _is_ready(pod: Pod) -> bool:

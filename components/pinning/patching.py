@@ -17,6 +17,7 @@ from .annotation import (
     PinRecord,
     added_keys,
     is_healthy,
+    is_observed,
     is_rolled_out,
     node_selector_of,
     own_keys,
@@ -167,7 +168,7 @@ def _rescue_pending_pods(target: Target, selector: Mapping[str, str]) -> None:
         workload = target.read()
         if workload is None or not selector:
             return
-        if workload.status.observed_generation < workload.metadata.generation:
+        if not is_observed(workload):
             continue
         stranded = [pod for pod in _unscheduled(target, workload) if selector.items() <= pod.spec.node_selector.items()]
         if not stranded or selects(workload, selector):

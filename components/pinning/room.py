@@ -83,9 +83,15 @@ def _starts_new_pod_first(workload: Workload) -> bool:
     if not isinstance(workload, Deployment) or not workload.spec.replicas:
         return False
     allowed = workload.spec.strategy.rolling_update.max_unavailable
-    if isinstance(allowed, int):
-        return allowed == 0
-    return _replicas(workload) * int((allowed or "25%").rstrip("%")) < 100  # Kubernetes rounds down.
+    return pods_in("25%" if allowed in (None, "") else allowed, _replicas(workload)) < 1  # Kubernetes rounds this down.
+
+
+def pods_in(amount: int | str | None, pods: int) -> float:
+    """How many of `pods` a count or a percentage stands for. Other text, which Kubernetes rejects, is 0."""
+    if isinstance(amount, int):
+        return amount
+    share = (amount or "").removesuffix("%")
+    return pods * int(share) / 100 if share.isdecimal() and len(share) < 4 else 0
 
 
 def most_nodes(nodes: Sequence[Node], groups: Iterable[Group]) -> int:

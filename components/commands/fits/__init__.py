@@ -1,1 +1,1 @@
-"""Where manifests would run on a stack's pools, with no cluster. The rules are the autoscaler's and doctor's."""
+"""`gke-zero fits`: where manifests would run on a stack's pools, with no cluster."""

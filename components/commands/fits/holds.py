@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...kube.objects import PdbStatus, PodDisruptionBudget
 from ...kube.snapshot import Snapshot
+from ...pinning.room import pods_in
 from ...simulation.drain import SAFE_TO_EVICT, Behaviour, Blocker, DrainRules, Pdbs, Reason
 from ...simulation.idle_pods import is_placeholder, is_sidecar
 from ..findings import Finding
@@ -49,18 +50,10 @@ class Holds:
 
 
 def _when_healthy(pdb: PodDisruptionBudget, workloads: Sequence[Declared]) -> PodDisruptionBudget:
-    """The PDB with its status once its pods are Ready, and any autoscaler is at its minimum."""
+    """The PDB with its status once its pods are Ready, and any HorizontalPodAutoscaler is at its minimum."""
     pods, spec = sum(each.fewest for each in workloads if pdb.selects(each.pod)), pdb.spec
     if spec.max_unavailable is not None:
-        allowed = _pods_in(spec.max_unavailable, pods)
+        allowed = ceil(pods_in(spec.max_unavailable, pods))
     else:
-        allowed = pods - _pods_in(spec.min_available or 0, pods)
+        allowed = pods - ceil(pods_in(spec.min_available, pods))
     return replace(pdb, status=PdbStatus(allowed if pods else 1, pods, pods - allowed, pods))
-
-
-def _pods_in(amount: int | str, pods: int) -> int:
-    """How many pods a count or a share stands for. Kubernetes rounds a share up, and rejects any other text."""
-    if isinstance(amount, int):
-        return amount
-    share = amount.removesuffix("%")
-    return ceil(pods * int(share) / 100) if share.isdecimal() and len(share) < 4 else 0

@@ -1,4 +1,4 @@
-"""For each workload: which pools it wakes and at what price, or what is missing. `--json` prints these."""
+"""Works out which pools each workload wakes and at what price, or why it stays Pending. `--json` prints this."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

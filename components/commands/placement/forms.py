@@ -1,4 +1,4 @@
-"""A placement in the forms that other tools take."""
+"""Renders a placement as Helm values, a kubectl patch or a Kueue ResourceFlavor."""
 
 from ...common.errors import InputError
 from ...common.text import plain

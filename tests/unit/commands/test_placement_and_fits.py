@@ -191,6 +191,7 @@ def add_on(cpu="100m", replicas=1, **spec):
     [
         ({}, "is pinned to the system pool by the next `up`"),
         ({"strategy": {"type": "Recreate"}}, "is not pinned: it is not updated by rolling (Recreate)"),
+        ({"strategy": {"rollingUpdate": {"maxUnavailable": "lots"}}}, "is pinned to the system pool by the next `up`"),
         ({"paused": True}, "is not pinned: it is paused"),
         (
             {"kind": "StatefulSet", "volumeClaimTemplates": [{"metadata": {"name": "data"}}]},

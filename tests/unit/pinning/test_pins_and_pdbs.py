@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from components.gke.system_workloads import SystemWorkload
 from components.kube.objects import Deployment, StatefulSet
+from components.pinning.discovery import has_settled
 from components.pinning.pdbs import choose_pdbs
 from components.pinning.pins import PlannedPin, Reason, choose_pins, in_waves, is_excluded
 from components.pinning.room import lack_of_room
-from components.pinning.settling import has_settled
 from sandbox.cluster import manifests
 from tests.unit.cluster_builders import (
     NOW,

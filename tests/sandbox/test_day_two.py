@@ -98,6 +98,9 @@ def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
         google.on_operation = lambda operation, path, point=point: operation == "create" and point in path and kill()
         assert stack.up(check=False).status
         assert stack.state()["deployment"]["pending_operations"]
+        if "nodePools" in point:
+            stack.pulumi("cancel", "--yes")
+            assert "Pulumi has no record of that, and would create it a second time" in stack.up(check=False).output
         recover()
     google.on_operation = lambda operation, resource_id: None
     cluster = google.cluster

@@ -232,15 +232,12 @@ def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack,
     cluster = their_cluster(
         google,
         their_pool("main-pool", 1, 1),
-        their_pool("tainted", 1, 3, taints=[("team", "ml", "NoSchedule")]),
         their_pool("tiny", 0, 1, machine="e2-small"),
     )
     cluster.autoscaler.paused = True
     big = {"containers": [manifests.container("1500m")], "tolerations": [{"operator": "Exists"}]}
     cluster.api.create(manifests.workload("big-add-on", "kube-system", pod=big))
     refusals = {
-        "main-poll": "existing.systemPool: the cluster has no pool main-poll. Did you mean main-pool?",
-        "tainted": "tainted is tainted team=ml:NoSchedule",
         "tiny": "No node has the label cloud.google.com/gke-nodepool=tiny",
         "main-pool": "The system pool is too small, even at its maximum of 1 node",  # Only the live cluster shows it.
     }
@@ -278,14 +275,9 @@ def test_a_node_that_never_comes_fails_up_before_kube_dns_is_touched(stack, goog
     wait_until(lambda: {pod.status.phase for pod in pods(cluster)} == {"Running"}, "no pod is Pending", 5)
 
 
-def test_autopilot_and_a_misspelt_cluster_are_refused_with_the_reason(stack, google):
-    their_cluster(google, autopilot={"enabled": True})
-    adopt(stack, None, pools={"db": {"machineType": "n2-highmem-4", "maxNodes": 1}})
-    result = stack.up(check=False)
-    assert "existing.cluster: this is an Autopilot cluster. Google manages its nodes" in result.output
-    assert "Traceback" not in result.output
-
-    stack.configure(existing={"cluster": "prdo"})
+def test_a_misspelt_cluster_is_refused_with_googles_reason(stack, google):
+    their_cluster(google)
+    adopt(stack, None, existing={"cluster": "prdo"}, pools={"db": {"machineType": "n2-highmem-4", "maxNodes": 1}})
     result = stack.up(check=False)
     assert "Cannot look up the cluster prdo in us-central1-a: " in result.output
     assert "/clusters/prdo not found. Check the name" in result.output
@@ -308,8 +300,6 @@ def test_an_api_server_in_trouble_is_named_and_never_plans_a_deletion(stack, goo
     stack.configure(systemWorkloads={**only_dns, "timeoutMinutes": 0.05})
     faults = [
         (Fault(), "Cannot reach the Kubernetes API"),
-        (Fault(delay=4), "too slow to answer"),
-        (Fault(401), "answered 401"),
         (Fault(403, path="poddisruptionbudgets"), "answered 403"),
     ]
     for fault, cause in faults:

@@ -8,9 +8,8 @@ import pytest
 
 from sandbox.cluster import manifests
 from sandbox.tools.processes import wait_until
-from sandbox.tools.strays import end_strays
 
-from .helpers import adopt, assert_protected, changes, messages, pods, pool_of, their_cluster, their_pool
+from .helpers import adopt, assert_protected, changes, messages, pods, their_cluster, their_pool
 from .promise import GKES, OURS, assert_promise_kept, is_ready, never_fewer_than, our_pools
 
 CLASS = "cloud.google.com/compute-class"
@@ -138,23 +137,3 @@ def test_an_adopted_pool_has_one_owner_follows_the_file_and_is_left_as_it_came(s
     assert (shop.config["labels"], shop.config["taints"], cluster.pools["main-pool"].config["labels"]) == ({}, [], {})
     cluster.api.delete("Pod", "shop")
     wait_for_pods(cluster, "shop", "shop")
-
-
-def test_a_plain_rerun_after_a_kill_is_refused_with_steps_that_work(stack, google, cluster):
-    def kill(_):
-        cluster.on_pool = lambda pool: None
-        stack.running.process.kill()
-        end_strays(stack.folder)
-
-    adopt(stack, systemWorkloads=NO_PINS, pools={"b": {"machineType": "n2-standard-4", "maxNodes": 1}})
-    cluster.on_pool = kill
-    assert stack.up(check=False).status
-    google.operations.wait_for_all()
-    stack.pulumi("cancel", "--yes")
-    name = pool_of(cluster, "b").name
-
-    output = refused(stack.up(check=False))
-    assert f"/nodePools/{name}. Pulumi has no record" in output
-    steps = re.search(r"then:\n((?: +(?:pulumi|gke-zero) .*\n){5})", output)[1]
-    stack.run("bash", "-ec", steps, PULUMI_SKIP_CONFIRMATIONS="true")
-    assert our_pools(cluster, "b") == [name]

@@ -201,3 +201,17 @@ def test_the_installed_provider_has_every_field_in_our_table():
 def test_every_export_loads():
     assert [name for name in components.__all__ if getattr(components, name).__name__ != name] == []
     assert not hasattr(components, "Clustre")
+
+
+@pytest.mark.parametrize("pins", [True, False])
+def test_a_cluster_that_does_not_answer_stops_a_change_only_if_it_has_pins(pins):
+    labels = {"gke-zero/pool": "gone"}
+    gone = {"name": "zero-gone-1a2b3c4", "nodeConfigs": [{"machineType": "e2-medium", "labels": labels}]}
+    found = {"name": "prod", "project": "p", "endpoint": "127.0.0.1", "nodePools": [gone]}
+    settings = {"location": ZONE, "existing": {"cluster": "prod"}, "systemWorkloads": {"pin": pins, "budget": False}}
+    with mock.patch("components.infra.pool_safety.connect", side_effect=ClusterError("No answer.")):
+        if pins:
+            with pytest.raises(pulumi.RunError, match=r"No answer.\nNothing was changed."):
+                run_cluster(settings, getCluster=found)
+        else:
+            assert "Running pods: not checked. No answer." in run_cluster(settings, getCluster=found).messages

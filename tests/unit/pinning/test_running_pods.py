@@ -2,11 +2,13 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from components.gke.replacement import Effect
-from components.pinning.running_pods import StrandsSystemPodError, confirm_pins_have_moved
+from components.pinning.running_pods import StrandsSystemPodError, confirm_pins_have_moved, try_update
+from components.simulation.impact.changes import PoolChange
 from components.simulation.impact.message import read_message
 from tests.unit.cluster_builders import apart, daemon_set, mounts, thing, zonal_disk
 from tests.unit.live_cluster import CLASS, GKES, OURS, A, B, C, LiveCluster, their_pool
@@ -327,3 +329,13 @@ def test_a_refusal_names_the_pool_that_the_pins_would_move_to():
     cluster.run("kube-system/kube-dns", cluster.node("main"), pin={GKES: "main"})
     to_web = {"cluster": "prod", "systemPool": "zero-web-1a2b3c4"}
     assert "after this change: the pool web is deleted." in refusal(cluster, existing=to_web, pools={"main": MAIN})
+
+
+def test_a_pool_with_no_mark_is_not_taken_for_ours_where_another_stack_holds_the_pins():
+    cluster, _ = on_our_system_pool()
+    cluster.holders["kube-system"] = {"token": "t", "stack": "gke-zero/other", "component": "zero"}
+    update = cluster.update(existing={"cluster": "prod", "systemPool": "main"})
+    (gone,) = (each for each in update.changes if each.planned is None)
+    unmarked = PoolChange(replace(gone.today, labels=SYSTEM), None)
+    changes = [unmarked if each is gone else each for each in update.changes]
+    assert try_update(cluster, replace(update, changes=changes)).impact.pools == []

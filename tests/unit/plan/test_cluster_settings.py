@@ -225,6 +225,12 @@ def test_existing_system_pool_may_be_another_stacks_but_not_our_own():
     assert plan_cluster(ClusterSettings(location=ZONE, existing=existing), found()).problems == []
 
 
+def test_a_misspelt_system_pool_gets_the_nearest_name():
+    found = ClusterFacts(pools={"main-pool": Pool("main-pool", "e2-standard-4", gke_name="main-pool")})
+    (problem,) = problems(found=found, existing={"cluster": "c", "systemPool": "main-poll"})
+    assert problem == "existing.systemPool: the cluster has no pool main-poll. Did you mean main-pool?"
+
+
 def test_a_workload_pool_that_holds_the_pins_is_judged_as_it_will_be_so_that_a_taint_can_be_undone():
     labels, taints = {"gke-zero/pool": "p", "gke-zero/made-by": "mark"}, (Taint("gke-zero/pool", "p"),)
     live = Pool("p", "n2-standard-4", 1, 3, labels=labels, taints=taints, gke_name="zero-p-1a2b3c4")

@@ -8,7 +8,8 @@ from pydantic.alias_generators import to_snake
 
 from ..common.text import did_you_mean
 from ..gke.provider_fields import Kind, field_at, provider_fields, same_name
-from ..nodepool.ownership import FIXED, SHARED, owner
+from ..nodepool.features import FEATURES
+from ..nodepool.ownership import FIXED, SHARED, owner, setting_for
 from ..settings.problems import KeyPath, Problem
 from ..settings.values import as_text, is_output
 
@@ -84,11 +85,24 @@ def checked_overrides(
 def said_twice(kind: Kind, settings: object, overrides: Mapping[str, Any]) -> Iterator[Problem]:
     """Where both a setting and the checked `overrides` set a field that either may."""
     for path, setting in SHARED[kind].items():
-        value = settings
-        for name in setting.split("."):
-            value = getattr(value, to_snake(name), None)
-        if value and field_at(overrides, path) is not None:
+        if _is_set(settings, setting) and field_at(overrides, path) is not None:
             yield Problem(("overrides", *path.split(".")), f"the setting {setting} sets this field too. Remove one.")
+
+
+def set_by_older_names(settings: object, overrides: Mapping[str, Any]) -> list[str]:
+    """The fields of a pool that no setting asks for, and that `overrides` sets under an older name."""
+    return [
+        path
+        for feature in FEATURES
+        for path, older in feature.older_names.items()
+        if field_at(overrides, older) and not _is_set(settings, setting_for("pool", path) or "")
+    ]
+
+
+def _is_set(settings: object, setting: str) -> bool:
+    for name in setting.split("."):
+        settings = getattr(settings, to_snake(name), None)
+    return bool(settings)
 
 
 def without_outputs(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from ..gke import hardware
 from ..gke.labels import POOL_LABEL, Taint
 from ..gke.machines import machine
-from ..gke.provider_fields import field_at, merged
+from ..gke.provider_fields import field_at, merged, nested
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.features import FEATURES
 from ..nodepool.features.disks import EPHEMERAL_SSDS
@@ -15,15 +15,24 @@ from ..nodepool.features.machine import MACHINE_TYPE
 from ..nodepool.features.tpus import TPU_TOPOLOGY
 from ..nodepool.leaves import TAINTS
 from ..nodepool.model import Pool
-from ..nodepool.node import gke_taints
+from ..nodepool.node import without_gke_taints
 from ..nodepool.provider import from_provider, to_provider
 from ..nodepool.warm import Window
 from ..settings.models import AnyPool, SystemPoolSettings
 from ..settings.problems import Problem
-from .overrides import checked_overrides, without_outputs
+from .overrides import checked_overrides, set_by_older_names, without_outputs
 
 NODE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 SHIELDED = {"enableSecureBoot": True, "enableIntegrityMonitoring": True}
+SAFE_DEFAULTS = {
+    # Deleting a pool otherwise ignores PDBs, and would take every pod of a workload at once.
+    "nodeDrainConfigs": [{"respectPdbDuringNodePoolDeletion": True}],
+    "nodeConfig.oauthScopes": NODE_SCOPES,
+    # GKE adds this key itself, and a difference in metadata replaces the pool.
+    "nodeConfig.metadata": {"disable-legacy-endpoints": "true"},
+    "nodeConfig.shieldedInstanceConfig": SHIELDED,
+}
+"""By path, what every pool that we make has, unless `overrides` says otherwise."""
 _RUN_DURATION = "nodeConfig.maxRunDuration"
 
 
@@ -80,23 +89,12 @@ class PoolPlan:
 
 
 def plan_pool(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts) -> PoolPlan:
+    """From settings to a Pool, and from that to the provider's inputs."""
     overrides, _ = checked_overrides("pool", settings.overrides)
-    # Limits, taints and built-in SSDs follow from the pool as `overrides` leaves it, so read that back first.
-    asked = merged(to_provider(pool_from_settings(name, settings, size, zones, cluster)), overrides)
-    pool = from_provider(without_outputs({"maxPodsPerNode": cluster.max_pods, **asked}))
-    pool = replace(
-        pool,
-        min_nodes=size.minimum,
-        max_nodes=size.maximum,
-        zones=zones,
-        limits_by_zone=pool.limits_by_zone or pool.is_slice,
-        taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)),
-        service_account=settings.node_service_account,
-        confidential=pool.confidential or cluster.confidential,
-    )
-    written = to_provider(pool)
-    if field_at(overrides, "nodeConfig.ephemeralStorageConfig") and not settings.local_ssds:
-        written = to_provider(replace(pool, local_ssds=0))  # The older block already asks for them.
+    # The Pool takes in `overrides` first, since its limits, taints and built-in SSDs follow from them too.
+    pool = from_provider(without_outputs(overrides), pool_from_settings(name, settings, size, zones, cluster))
+    pool = replace(without_gke_taints(pool), limits_by_zone=pool.limits_by_zone or pool.is_slice)
+    written = to_provider(pool, leave_out=set_by_older_names(settings, overrides))
     ours = merged(_defaults(settings, pool, size, cluster, overrides), written)
     return PoolPlan(pool, merged(ours, overrides))
 
@@ -113,7 +111,9 @@ def pool_from_settings(name: str, settings: AnyPool, size: Size, zones: tuple[st
         labels={**pool.labels, POOL_LABEL: name},
         taints=(Taint(POOL_LABEL, name),) if settings.taints is None else pool.taints,
         version=pool.version or cluster.node_version,
-        private_nodes=cluster.private_nodes,
+        max_pods=cluster.max_pods,
+        confidential=cluster.confidential,
+        private_nodes=cluster.private_nodes or None,
         workload_identity=cluster.addons.workload_identity,
     )
 
@@ -123,20 +123,12 @@ def _defaults(
 ) -> dict[str, Any]:
     """What we choose for a pool that we make, and no setting does."""
     system, zones = isinstance(settings, SystemPoolSettings), pool.zone_count
-    short_lived = settings.flex_start or settings.queued_provisioning
-    surges = not short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
+    surges = not pool.short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
     return {
         # GKE starts this many in each zone. DNS needs its nodes, but no workload pool starts above its minimum.
         "initialNodeCount": min(ceil(size.initial / zones), size.maximum // zones) if system else size.initial // zones,
         # A channel refuses a pool without auto-upgrade.
-        "management": {"autoRepair": not short_lived, "autoUpgrade": cluster.on_channel or pool.version is None},
+        "management": {"autoRepair": not pool.short_lived, "autoUpgrade": cluster.on_channel or pool.version is None},
         "upgradeSettings": {"maxSurge": 1, "maxUnavailable": 0} if surges else None,
-        # Deleting a pool otherwise ignores PDBs, and would take every pod of a workload at once.
-        "nodeDrainConfigs": [{"respectPdbDuringNodePoolDeletion": True}],
-        "nodeConfig": {
-            "oauthScopes": NODE_SCOPES,
-            # GKE adds this key itself, and a difference in metadata replaces the pool.
-            "metadata": {"disable-legacy-endpoints": "true"},
-            "shieldedInstanceConfig": SHIELDED,
-        },
+        **nested(SAFE_DEFAULTS),
     }

@@ -8,7 +8,7 @@ from ...gke.provider_fields import merged, nested
 from ...gke.safeguards import AUTHORIZED, IP_ENDPOINT, OF_STORED_DATA, OPEN_TO_EVERYONE, SAFEGUARDS, Safeguard, weakened
 from ...nodepool.ownership import setting_for
 from ...plan.cluster_inputs import cluster_inputs
-from ...plan.pool_inputs import NODE_SCOPES, SHIELDED
+from ...plan.pool_inputs import SAFE_DEFAULTS
 from ...settings.models import ClusterSettings
 from .changed_fields import causes, changed_fields
 from .changes import Cause, Change, ChangeKind
@@ -18,12 +18,10 @@ from .values import FieldChange, as_text, differences, holds_opaque, parse_path,
 _WEAKENED = ChangeKind.SECURITY_WEAKENED
 _DELETION_GUARD = "gke-zero:index:DeletionGuard"
 _A_NEW_POOL = {
+    **SAFE_DEFAULTS,
+    # These two follow from a cluster that we make.
     "networkConfig.enablePrivateNodes": True,
-    "nodeConfig.metadata": {"disable-legacy-endpoints": "true"},
-    "nodeConfig.oauthScopes": NODE_SCOPES,
-    "nodeConfig.shieldedInstanceConfig": SHIELDED,
     "nodeConfig.workloadMetadataConfig.mode": "GKE_METADATA",
-    "nodeDrainConfigs": [{"respectPdbDuringNodePoolDeletion": True}],
 }
 _FOLLOW_A_SETTING = (IP_ENDPOINT, "management.autoRepair", "management.autoUpgrade")
 

@@ -67,6 +67,8 @@ class Feature:
     """By path, the setting that writes it. `overrides` may not."""
     shares: ClassVar[Mapping[str, str]] = {}
     """The same, for fields that `overrides` may set where the setting is left out."""
+    older_names: ClassVar[Mapping[str, str]] = {}
+    """By path, an older field for the same thing. Where only `overrides` asks, and by that name, it alone is sent."""
     follows: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """By path, the fields that its value is worked out from."""
     priced: ClassVar[tuple[str, ...]] = ()
@@ -85,7 +87,8 @@ class Feature:
         """The provider's fields for this feature, by path. None leaves a field out."""
         return {}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        """What the provider's fields state, to be laid over `base`. None keeps the value of `base`."""
         return {}
 
     def from_node(self, node: LiveNode) -> Attributes:

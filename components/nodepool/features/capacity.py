@@ -39,8 +39,8 @@ class Place(Feature):
     def write(self, pool: Pool) -> dict[str, Any]:
         return {"nodeLocations": sorted(pool.zones) or None}
 
-    def read(self, fields: Fields) -> Attributes:
-        return {"zones": _zones(fields)}
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        return {"zones": _zones(fields) or None}
 
     def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
         return {"zones": sorted(pool.zones)}
@@ -83,16 +83,18 @@ class Limits(Feature):
             limits = {"totalMinNodeCount": pool.min_nodes, "totalMaxNodeCount": pool.max_nodes}
         return {"autoscaling": {**limits, "locationPolicy": "ANY" if _takes_any_zone(pool) else "BALANCED"}}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         zones = len(_zones(fields)) or (ZONES_IN_A_REGION if fields.get("location") else 1)
         limits = fields.get("autoscaling") or {}
         if limits.get("totalMaxNodeCount"):
             least, most = int(limits.get("totalMinNodeCount") or 0), int(limits["totalMaxNodeCount"])
-            return {"min_nodes": least, "max_nodes": most}
+            return {"min_nodes": least, "max_nodes": most, "autoscales": True, "limits_by_zone": False}
         if limits.get("maxNodeCount"):
             least, most = int(limits.get("minNodeCount") or 0), int(limits["maxNodeCount"])
-            return {"min_nodes": least * zones, "max_nodes": most * zones, "limits_by_zone": True}
-        fixed = int(fields.get("nodeCount", fields.get("initialNodeCount")) or 0) * zones
+            return {"min_nodes": least * zones, "max_nodes": most * zones, "autoscales": True, "limits_by_zone": True}
+        if (count := fields.get("nodeCount", fields.get("initialNodeCount"))) is None:
+            return {}
+        fixed = int(count) * zones
         return {"min_nodes": fixed, "max_nodes": fixed, "autoscales": False, "limits_by_zone": True}
 
     def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
@@ -149,9 +151,10 @@ class ProvisioningModel(Feature):
             "queuedProvisioning.enabled": pool.queued or None,
         }
 
-    def read(self, fields: Fields) -> Attributes:
-        chosen = (bool(field_at(fields, f"nodeConfig.{name}")) for name in ("spot", "preemptible", "flexStart"))
-        return {"provisioning": _provisioning(*chosen), "queued": bool(field_at(fields, "queuedProvisioning.enabled"))}
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        stated = {model: field_at(fields, f"nodeConfig.{name}") for name, model in _MODELS.items()}
+        chosen = (base.provisioning is model if value is None else bool(value) for model, value in stated.items())
+        return {"provisioning": _provisioning(*chosen), "queued": field_at(fields, "queuedProvisioning.enabled")}
 
     def from_node(self, node: LiveNode) -> Attributes:
         chosen = map(node.has, (keys.SPOT_LABEL, keys.PREEMPTIBLE_LABEL, _FLEX_START_LABEL))
@@ -213,7 +216,7 @@ class Reservation(Feature):
         specific = {"key": "compute.googleapis.com/reservation-name", "values": [pool.reservation]}
         return {_AFFINITY: {"consumeReservationType": "SPECIFIC_RESERVATION", **specific}}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         affinity = field_at(fields, _AFFINITY) or {}
         words = (word for word, kind in _CONSUMES.items() if kind == affinity.get("consumeReservationType"))
         return {"reservation": next(words, None) or next(iter(affinity.get("values") or ()), None)}

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 EPHEMERAL_SSDS = "nodeConfig.ephemeralStorageLocalSsdConfig"
 
+_OLDER_BLOCK = "nodeConfig.ephemeralStorageConfig"
 _BOOT_DISK_LABEL = "cloud.google.com/gke-boot-disk"
 _SSD_LABELS = (
     "cloud.google.com/gke-ephemeral-storage-local-ssd",
@@ -47,10 +48,10 @@ class BootDisk(Feature):
     def write(self, pool: Pool) -> dict[str, Any]:
         return {"nodeConfig.diskSizeGb": pool.disk_size_gb, "nodeConfig.diskType": pool.disk_type}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         config = fields.get("nodeConfig") or {}
         return {
-            "disk_size_gb": int(config.get("diskSizeGb") or field_at(config, "bootDisk.sizeGb") or DEFAULT_DISK_GB),
+            "disk_size_gb": int(config.get("diskSizeGb") or field_at(config, "bootDisk.sizeGb") or base.disk_size_gb),
             "disk_type": config.get("diskType") or field_at(config, "bootDisk.diskType") or None,
         }
 
@@ -78,10 +79,11 @@ class BootDisk(Feature):
 
 class LocalSsds(Feature):
     owns = {f"{EPHEMERAL_SSDS}.localSsdCount": "localSsds"}
+    older_names = {f"{EPHEMERAL_SSDS}.localSsdCount": _OLDER_BLOCK}
     follows = {EPHEMERAL_SSDS: (MACHINE_TYPE,)}
     priced = (
         EPHEMERAL_SSDS,
-        "nodeConfig.ephemeralStorageConfig",
+        _OLDER_BLOCK,
         "nodeConfig.localNvmeSsdBlockConfig",
         "nodeConfig.localSsdCount",
     )
@@ -93,19 +95,20 @@ class LocalSsds(Feature):
     def write(self, pool: Pool) -> dict[str, Any]:
         return {f"{EPHEMERAL_SSDS}.localSsdCount": pool.local_ssds or None}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         def count(path: str) -> int:
             return int(field_at(fields, path) or 0)
 
         ssds = {
             "local_ssds": count(f"{EPHEMERAL_SSDS}.localSsdCount")
-            or count("nodeConfig.ephemeralStorageConfig.localSsdCount"),
+            or base.local_ssds
+            or count(f"{_OLDER_BLOCK}.localSsdCount"),
             "block_ssds": count("nodeConfig.localNvmeSsdBlockConfig.localSsdCount"),
             "scsi_ssds": count("nodeConfig.localSsdCount"),
             "cache_ssds": count(f"{EPHEMERAL_SSDS}.dataCacheCount"),
         }
         # Built-in SSDs back ephemeral storage, unless the pool has another use for them.
-        if built_in := hardware.built_in_local_ssds(machine_type_of(fields)):
+        if built_in := hardware.built_in_local_ssds(machine_type_of(fields, base)):
             raw = field_at(fields, "nodeConfig.localNvmeSsdBlockConfig") not in (None, {})
             use = "block_ssds" if raw else "local_ssds"
             ssds[use] = ssds[use] or max(0, built_in - ssds["cache_ssds"])

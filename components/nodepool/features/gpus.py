@@ -66,10 +66,10 @@ class Gpus(Feature):
         }
         return {_ACCELERATORS: [accelerator]}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         first = next(iter(field_at(fields, _ACCELERATORS) or ()), None)
         if first is None:
-            return {"gpu": built_in_gpu(machine_type_of(fields))}
+            return {"gpu": base.gpu or built_in_gpu(machine_type_of(fields, base))}
         driver = field_at(first, "gpuDriverInstallationConfig.gpuDriverVersion")
         gpu = Gpu(
             first["type"],

@@ -38,9 +38,9 @@ class MachineType(Feature):
     def write(self, pool: Pool) -> dict[str, Any]:
         return {MACHINE_TYPE: pool.machine_type}
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         return {
-            "machine_type": machine_type_of(fields),
+            "machine_type": machine_type_of(fields, base),
             "arm_taint": field_at(fields, "nodeConfig.taintConfig.architectureTaintBehavior") != "NONE",
             "hugepages_2m": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize2m") or 0),
             "hugepages_1g": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize1g") or 0),
@@ -97,8 +97,8 @@ class MachineType(Feature):
             yield Problem(("machineType",), message)
 
 
-def machine_type_of(fields: Fields) -> str:
-    return str(field_at(fields, MACHINE_TYPE) or "e2-medium")
+def machine_type_of(fields: Fields, base: Pool) -> str:
+    return str(field_at(fields, MACHINE_TYPE) or base.machine_type)
 
 
 @cache  # It is slow, and every pool that lacks a machine type has the same stand-in.

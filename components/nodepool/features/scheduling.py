@@ -40,11 +40,12 @@ class Identity(Feature):
             "networkConfig.enablePrivateNodes": pool.private_nodes or None,
         }
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        mode = field_at(fields, _METADATA_MODE)
         return {
-            "resource_labels": dict(field_at(fields, "nodeConfig.resourceLabels") or {}),
+            "resource_labels": dict(field_at(fields, "nodeConfig.resourceLabels") or base.resource_labels),
             "service_account": field_at(fields, "nodeConfig.serviceAccount") or None,
-            "workload_identity": field_at(fields, _METADATA_MODE) == "GKE_METADATA",
+            "workload_identity": mode == "GKE_METADATA" if mode else None,
             "private_nodes": field_at(fields, "networkConfig.enablePrivateNodes"),
         }
 
@@ -72,17 +73,18 @@ class LabelsAndTaints(Feature):
         taints = [{"key": t.key, "value": t.value, "effect": keys.API_EFFECTS[t.effect]} for t in pool.taints]
         return {"nodeConfig.labels": pool.labels, "nodeConfig.taints": taints or None}
 
-    def read(self, fields: Fields) -> Attributes:
-        labels = dict(field_at(fields, "nodeConfig.labels") or {})
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        labels = dict(field_at(fields, "nodeConfig.labels") or base.labels)
         return {
-            "name": labels.get(keys.POOL_LABEL) or fields.get("name") or "",
+            "name": labels.get(keys.POOL_LABEL) or fields.get("name") or None,
             "gke_name": fields.get("name") or None,
             "labels": labels,
             "taints": tuple(
                 keys.Taint(taint["key"], taint.get("value") or "", _EFFECTS.get(taint["effect"], taint["effect"]))
                 for taint in field_at(fields, "nodeConfig.taints") or ()
-            ),
-            "max_pods": int(fields.get("maxPodsPerNode") or DEFAULT_MAX_PODS),
+            )
+            or None,
+            "max_pods": int(fields.get("maxPodsPerNode") or base.max_pods),
         }
 
     def from_node(self, node: LiveNode) -> Attributes:

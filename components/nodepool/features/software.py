@@ -62,12 +62,12 @@ class NodeImage(Feature):
             "version": pool.version,
         }
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         image_type = str(field_at(fields, _IMAGE_TYPE)).lower()
         return {
             "image": next((image for image in Image if image_type.startswith(image.value)), None),
             "windows_version": field_at(fields, _WINDOWS_VERSION) or None,
-            "image_streaming": bool(field_at(fields, "nodeConfig.gcfsConfig.enabled")),
+            "image_streaming": field_at(fields, "nodeConfig.gcfsConfig.enabled"),
             "version": fields.get("version") or None,
         }
 
@@ -112,7 +112,7 @@ class Isolation(Feature):
 
     label_keys = (keys.GVISOR_TAINT.key, _CONFIDENTIAL_LABEL, f"{_CONFIDENTIAL_LABEL}-instance-type")
 
-    def read(self, fields: Fields) -> Attributes:
+    def read(self, fields: Fields, base: Pool) -> Attributes:
         sandbox = field_at(fields, "nodeConfig.sandboxConfig") or {}
         return {
             "gvisor": str(sandbox.get("type") or sandbox.get("sandboxType")).lower() == "gvisor",

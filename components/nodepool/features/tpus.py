@@ -42,9 +42,11 @@ class Tpus(Feature):
         placement = {"type": "" if policy else "COMPACT", "tpuTopology": pool.tpu.topology, "policyName": policy}
         return {"placementPolicy": placement}
 
-    def read(self, fields: Fields) -> Attributes:
-        placement = fields.get("placementPolicy") or {}
-        return {"tpu": tpu_of(machine_type_of(fields), placement.get("tpuTopology"), placement.get("policyName"))}
+    def read(self, fields: Fields, base: Pool) -> Attributes:
+        # The topology of one host is never sent, so only a slice's is kept.
+        placement = merged(self.write(base).get("placementPolicy", {}), fields.get("placementPolicy") or {})
+        chosen = (placement.get("tpuTopology"), placement.get("policyName"))
+        return {"tpu": tpu_of(machine_type_of(fields, base), *chosen)}
 
     def from_node(self, node: LiveNode) -> Attributes:
         return {"tpu": tpu_of(node.machine_type, node.labels.get(keys.TPU_TOPOLOGY_LABEL))}

@@ -20,10 +20,12 @@ from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of, poo
 from components.nodepool.ownership import OWNERS, SHARED, setting_for
 from components.nodepool.placement import Placement
 from components.nodepool.provider import from_provider, to_provider
+from components.plan.adoption.settings import settings_for
 from components.plan.overrides import checked_overrides
 from components.plan.pool_inputs import Size, pool_from_settings
 from components.settings.models import GpuSettings, PoolSettings, TpuSettings
 from sandbox import CHECKOUT
+from sandbox.google.schema import check
 from tests.unit.plans import ZONE, node_config, plan, pool
 
 GKE = "cloud.google.com/"
@@ -95,6 +97,39 @@ def test_a_setting_survives_the_round_trip(setting):
         problem for problem in checked_overrides("pool", to_provider(after))[1] if "owns" not in problem.message
     ]
     assert node_of(after, ZONE).labels.keys() <= MODELLED_LABELS | after.labels.keys()
+
+
+@pytest.mark.parametrize("setting", EDITS)
+def test_import_drops_no_setting(setting):
+    without, edit = EDITS[setting]
+    if setting == "image":  # Windows has a version too, so it is imported as `overrides`.
+        without, edit = edit, without
+    live = to_provider(described(without | edit)) | {"name": "theirs"}
+    written, _ = settings_for(live)
+    # GKE upgrades a pool by itself, so a file that held its version would take it back.
+    assert field_at(written, setting) == (None if setting == "version" else field_at(edit, setting))
+
+
+@pytest.mark.parametrize("setting", EDITS)
+def test_the_apis_names_are_those_of_googles_schema(setting):
+    without, edit = EDITS[setting]
+    check("NodePool", to_api(described(without | edit)))
+
+
+def test_fields_that_only_overrides_set_are_read_by_the_names_of_googles_schema():
+    config = {
+        "machineType": "c3-standard-8",
+        "linuxNodeConfig": {"hugepages": {"hugepageSize2m": 3, "hugepageSize1g": 2}},
+        "confidentialNodes": {"confidentialInstanceType": "TDX"},
+        "localNvmeSsdBlockConfig": {"localSsdCount": 4},
+        "ephemeralStorageLocalSsdConfig": {"dataCacheCount": 5},
+        "localSsdCount": 6,
+    }
+    live = {"name": "a", "config": config, "maxPodsConstraint": {"maxPodsPerNode": "32"}}
+    check("NodePool", live)
+    read = from_api(live)
+    assert (read.hugepages_2m, read.hugepages_1g, read.confidential, read.max_pods) == (3, 2, "TDX", 32)
+    assert (read.block_ssds, read.cache_ssds, read.scsi_ssds) == (4, 5, 6)
 
 
 def read_back(made):

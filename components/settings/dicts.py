@@ -54,6 +54,7 @@ class PoolSettingsDict(TypedDict, total=False):
     taints: list[v.TaintText] | None
     gpu: m.GpuSettings | GpuSettingsDict | None
     tpu: m.TpuSettings | TpuSettingsDict | None
+    sandbox: Literal["gvisor"] | None
     queued_provisioning: bool
     flex_start: bool
     warm: m.WarmSettings | WarmSettingsDict | None
@@ -199,6 +200,7 @@ class WorkloadPoolArgsDict(TypedDict, total=False):
     taints: list[v.TaintText] | None
     gpu: m.GpuSettings | GpuSettingsDict | None
     tpu: m.TpuSettings | TpuSettingsDict | None
+    sandbox: Literal["gvisor"] | None
     queued_provisioning: bool
     flex_start: bool
     warm: m.WarmSettings | WarmSettingsDict | None

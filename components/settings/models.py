@@ -178,6 +178,10 @@ class PoolSettings(NodeSettings, _Sized):
     )
     gpu: GpuSettings | None = Field(default=None, description="GPUs, attached or built in.")
     tpu: TpuSettings | None = Field(default=None, description="The shape of a TPU pool. One host when left out.")
+    sandbox: Literal["gvisor"] | None = Field(
+        default=None,
+        description="Use GKE Sandbox. Only pods with `runtimeClassName: gvisor` run inside it. Needs the `cos` image.",
+    )
     queued_provisioning: bool = Field(
         default=False,
         description="Get all of a job's nodes at once, through a ProvisioningRequest. Conflicts with `spot`, "
@@ -214,6 +218,7 @@ class SystemPoolSettings(NodeSettings):
     # What only a workload pool can have.
     gpu: ClassVar[None] = None
     tpu: ClassVar[None] = None
+    sandbox: ClassVar[None] = None
     queued_provisioning: ClassVar[bool] = False
     flex_start: ClassVar[bool] = False
 

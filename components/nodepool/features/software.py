@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_MINOR_VERSIONS_BEHIND = 2
 _IMAGE_TYPE = "nodeConfig.imageType"
+_SANDBOX = "nodeConfig.sandboxConfig"
 _WINDOWS_VERSION = "nodeConfig.windowsNodeConfig.osversion"
 _IMAGE_TYPES = {
     Image.COS: "COS_CONTAINERD",
@@ -108,14 +109,25 @@ class NodeImage(Feature):
 
 
 class Isolation(Feature):
-    """gVisor and confidential nodes, which `overrides` turns on."""
+    """GKE Sandbox, and confidential nodes, which only `overrides` turns on."""
 
+    shares = {_SANDBOX: "sandbox"}
+    older_names = {f"{_SANDBOX}.type": f"{_SANDBOX}.sandboxType"}
     label_keys = (keys.GVISOR_TAINT.key, _CONFIDENTIAL_LABEL, f"{_CONFIDENTIAL_LABEL}-instance-type")
 
+    def from_settings(self, settings: AnyPool) -> Attributes:
+        return {"gvisor": settings.sandbox == "gvisor"}
+
+    def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
+        return {"sandbox": pool.gvisor and "gvisor"}
+
+    def write(self, pool: Pool) -> dict[str, Any]:
+        return {f"{_SANDBOX}.type": "GVISOR" if pool.gvisor else None}
+
     def read(self, fields: Fields, base: Pool) -> Attributes:
-        sandbox = field_at(fields, "nodeConfig.sandboxConfig") or {}
+        sandbox = field_at(fields, _SANDBOX) or {}
         return {
-            "gvisor": str(sandbox.get("type") or sandbox.get("sandboxType")).lower() == "gvisor",
+            "gvisor": str(sandbox.get("type") or sandbox.get("sandboxType")).lower() == "gvisor" or None,
             "confidential": confidential_type(field_at(fields, "nodeConfig.confidentialNodes")),
         }
 
@@ -138,6 +150,11 @@ class Isolation(Feature):
 
     def problems(self, proposal: Proposal) -> Iterator[Problem]:
         pool, limits = proposal.pool, hardware.machine_limits(proposal.pool.machine_type)
+        sandbox = ("sandbox",) if proposal.settings.sandbox else (*NODE_CONFIG, "sandboxConfig")
+        if pool.gvisor and pool.image is Image.UBUNTU:
+            yield Problem(sandbox, "GKE Sandbox runs only on Container-Optimized OS, not Ubuntu. Use image: cos.")
+        if pool.gvisor and pool.gpu and pool.gpu.type == "nvidia-tesla-v100":
+            yield Problem(sandbox, "GKE Sandbox does not support nvidia-tesla-v100. Use a type such as g2-standard-4.")
         if limits and pool.confidential and pool.confidential not in limits.confidential and not pool.windows:
             fix = (
                 f"Set confidentialInstanceType: {either(limits.confidential)}."

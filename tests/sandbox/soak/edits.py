@@ -98,6 +98,7 @@ _OF_A_WORKLOAD_POOL = {
     "tpu.workloadPolicy": one_of(
         "cube", weight=0.5, needs=_TPU | {"machineType": "tpu7x-standard-4t", "tpu.topology": "2x2x2"}, replaces=True
     ),
+    "sandbox": one_of("gvisor", None, replaces=True),
     "queuedProvisioning": one_of(True, None, weight=0.5, needs=_A100 | {"gpu": None}, replaces=True),
     "flexStart": one_of(True, None, weight=0.5, needs=_A100 | {"gpu": None}, replaces=True),
     "warm": one_of(OPEN_ALL_DAY, None, weight=3),

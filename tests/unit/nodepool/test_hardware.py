@@ -111,6 +111,16 @@ REFUSED = [
         pool("n4-standard-4", image="windows", imageStreaming=True),
         "image: GKE does not run Windows with the n4 family or imageStreaming.",
     ),
+    (pool(sandbox="gvisor", image="windows"), "image: GKE does not run Windows with gVisor."),
+    (pool(sandbox="gvisor", image="ubuntu"), "sandbox: GKE Sandbox runs only on Container-Optimized OS"),
+    (
+        pool("n1-standard-4", sandbox="gvisor", gpu={"type": "nvidia-tesla-v100"}),
+        "sandbox: GKE Sandbox does not support nvidia-tesla-v100.",
+    ),
+    (
+        pool(sandbox="gvisor", overrides=node_config(sandboxConfig={"type": "GVISOR"})),
+        "overrides.nodeConfig.sandboxConfig: the setting sandbox sets this field too.",
+    ),
     (pool(image="windows", localSsds=1), "image: GKE does not run Windows with local SSDs"),
     (pool("n1-standard-4", gpu={"type": "nvidia-tesla-p100"}), "gpu.type: Google has shut nvidia-tesla-p100 down."),
     (pool("g2-standard-4", gpu={"sharing": "mps"}), "gpu.sharedClients: missing, and mps needs it."),

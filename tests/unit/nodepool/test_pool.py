@@ -45,6 +45,7 @@ EDITS = {
     "image": ({"image": "ubuntu"}, {"image": "windows"}),
     "imageStreaming": ({}, {"imageStreaming": True}),
     "version": ({}, {"version": "1.35.3-gke.1"}),
+    "sandbox": ({}, {"sandbox": "gvisor"}),
     "diskSizeGb": ({}, {"diskSizeGb": 200}),
     "diskType": ({}, {"diskType": "pd-ssd"}),
     "localSsds": ({}, {"localSsds": 2}),
@@ -263,6 +264,7 @@ def test_hugepages_come_out_of_memory():
     ("machine", "setting", "overrides"),
     [
         ("n2-standard-4", {"preemptible": True}, node_config(preemptible=True)),
+        ("n2-standard-4", {"sandbox": "gvisor"}, node_config(sandboxConfig={"type": "GVISOR"})),
         ("n2-standard-4", {"image": "ubuntu"}, node_config(imageType="UBUNTU_CONTAINERD")),
         (
             "n2-standard-4",
@@ -300,6 +302,20 @@ def test_a_windows_placement_selects_and_tolerates_windows():
     placement = Placement.of(plan(**pool(image="windows")).pools["p"])
     assert placement.node_selector == {"gke-zero/pool": "p", "kubernetes.io/os": "windows"}
     assert [each["key"] for each in placement.tolerations] == ["gke-zero/pool", "node.kubernetes.io/os"]
+
+
+def test_a_sandboxed_node_has_gvisors_label_and_taint_and_the_pool_declares_neither():
+    planned = plan(**pool(sandbox="gvisor", taints=[])).planned["p"]
+    made, config = node_of(planned.spec, ZONE), planned.inputs["nodeConfig"]
+    assert made.labels["sandbox.gke.io/runtime"] == "gvisor"
+    assert list(map(str, made.taints)) == ["sandbox.gke.io/runtime=gvisor:NoSchedule"]
+    assert (config["labels"], config.get("taints")) == ({"gke-zero/pool": "p"}, None)
+
+
+def test_the_older_field_for_gvisor_is_not_joined_by_the_newer():
+    planned = plan(**pool(overrides=node_config(sandboxConfig={"sandboxType": "gvisor"}))).planned["p"]
+    assert planned.spec.gvisor
+    assert planned.inputs["nodeConfig"]["sandboxConfig"] == {"sandboxType": "gvisor"}
 
 
 def test_the_older_block_for_ephemeral_ssds_is_not_joined_by_the_newer():

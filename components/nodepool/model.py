@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
 from ..gke.allocatable import DEFAULT_MAX_PODS, Allocatable, allocatable
 from ..gke.hardware import GPU_PARTITIONS, hosts_in
 from ..gke.labels import ADOPTED_BY_LABEL, COMPUTE_CLASS_LABEL, MADE_BY_LABEL, POOL_LABEL, Taint
-from ..gke.machines import machine
+from ..gke.machines import architecture, family, machine
 
 DEFAULT_DISK_GB = 100
 ZONES_IN_A_REGION = 3  # A regional pool that names no zones gets three.
+_WITHOUT_SMT = ("t2d", "h3", "h4d", "ct6e-standard-8t")  # As on Arm, each of their vCPUs is a whole core.
 
 # A name that is too long ends in a hash, before Pulumi's own suffix.
 _AUTO_NAMED = r"((^|-){}|-[0-9a-f]{{6}})-[0-9a-f]{{7}}$"
@@ -78,6 +79,7 @@ class Pool:
     reservation: str | None = None  # any, none, or a reservation's name or path.
     hourly_price: float | None = None  # The user's own for a whole node. It is in no field at Google.
 
+    threads_per_core: int | None = None  # None is as many as the machine has.
     disk_size_gb: int = DEFAULT_DISK_GB
     disk_type: str | None = None  # None is the machine family's default.
     local_ssds: int = 0  # Those that back ephemeral storage.
@@ -160,11 +162,21 @@ class Pool:
     def hugepages_mib(self) -> int:
         return 2 * self.hugepages_2m + 1024 * self.hugepages_1g
 
+    @property
+    def has_smt(self) -> bool:
+        """Whether its machine type has two vCPUs on each core, unless `threads_per_core` is 1."""
+        name, known = self.machine_type, machine(self.machine_type)
+        if known and (known.shared_core or known.vcpus < 2):
+            return False
+        return architecture(name) != "arm64" and family(name) not in _WITHOUT_SMT and name not in _WITHOUT_SMT
+
     def allocatable(self) -> Allocatable | None:
         """The CPU and memory that one node offers its pods. None for a machine type that our table lacks."""
         known = machine(self.machine_type)
         if known is None:
             return None
+        if self.threads_per_core == 1 and self.has_smt:
+            known = replace(known, vcpus=known.vcpus // 2)
         room = allocatable(
             known,
             max_pods=self.max_pods,

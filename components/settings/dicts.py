@@ -39,6 +39,7 @@ class PoolSettingsDict(TypedDict, total=False):
     zones: v.Zones | None
     spot: bool
     preemptible: bool
+    threads_per_core: v.Count | None
     image: Literal["cos", "ubuntu", "windows"] | None
     disk_size_gb: v.Count | None
     disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
@@ -71,6 +72,7 @@ class SystemPoolSettingsDict(TypedDict, total=False):
     zones: v.Zones | None
     spot: bool
     preemptible: bool
+    threads_per_core: v.Count | None
     image: Literal["cos", "ubuntu", "windows"] | None
     disk_size_gb: v.Count | None
     disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
@@ -185,6 +187,7 @@ class WorkloadPoolArgsDict(TypedDict, total=False):
     zones: v.Zones | None
     spot: bool
     preemptible: bool
+    threads_per_core: v.Count | None
     image: Literal["cos", "ubuntu", "windows"] | None
     disk_size_gb: v.Count | None
     disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
@@ -224,6 +227,7 @@ class SystemPoolArgsDict(TypedDict, total=False):
     zones: v.Zones | None
     spot: bool
     preemptible: bool
+    threads_per_core: v.Count | None
     image: Literal["cos", "ubuntu", "windows"] | None
     disk_size_gb: v.Count | None
     disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None

@@ -98,6 +98,12 @@ class NodeSettings(Settings):
     preemptible: bool = Field(
         default=False, description="Use preemptible VMs: Spot's price, and 24 hours at most. Conflicts with `spot`."
     )
+    threads_per_core: v.Count | None = Field(
+        default=None,
+        ge=1,
+        le=2,
+        description="`1` turns simultaneous multithreading off: pods get half the vCPUs, at the whole machine's price.",
+    )
     image: Literal["cos", "ubuntu", "windows"] | None = Field(
         default=None,
         description="The node image. When left out a new pool gets `cos`, and a pool that exists keeps its own. "

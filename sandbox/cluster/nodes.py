@@ -5,6 +5,7 @@ It is written from Google's documentation and not from the library, so that the 
 
 import math
 import re
+from dataclasses import replace
 
 from components.gke.allocatable import allocatable
 from components.gke.machines import Machine, machine
@@ -165,7 +166,7 @@ def _tpu_labels(pool: Json) -> dict[str, str]:
 def _allocatable(pool: Json) -> dict[str, str]:
     config, max_pods = pool["config"], int(_max_pods(pool))
     size = allocatable(
-        _machine(config),
+        replace(_machine(config), vcpus=_visible_cpus(config)),
         max_pods=max_pods,
         image_streaming=bool(config.get("gcfsConfig", {}).get("enabled")),
         version=pool["version"],
@@ -185,6 +186,14 @@ def _allocatable(pool: Json) -> dict[str, str]:
         partitions = 7 // int(gpu["gpuPartitionSize"][0]) if gpu.get("gpuPartitionSize") else 1
         offered["nvidia.com/gpu"] = str(int(gpu["acceleratorCount"]) * clients * partitions)
     return offered | ({"google.com/tpu": str(chips)} if (chips := _tpu_chips(config)) else {})
+
+
+def _visible_cpus(config: Json) -> int:
+    """With one thread a core, the guest sees one of each pair of vCPUs. Arm, T2D and H series have no pairs."""
+    known = _machine(config)
+    has_pairs = known.vcpus > 1 and known.family not in (*_ARM_FAMILIES, "t2d", "h3", "h4d")
+    one_thread = int(config.get("advancedMachineFeatures", {}).get("threadsPerCore") or 0) == 1
+    return known.vcpus // 2 if has_pairs and one_thread else known.vcpus
 
 
 def _max_pods(pool: Json) -> str:

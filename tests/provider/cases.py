@@ -75,6 +75,7 @@ POOL_EDITS = {
     "gpu.sharedClients": (_A100, {"gpu": {"sharedClients": 4}}),
     "gpu.partitionSize": (_A100, {"gpu": {"partitionSize": "1g.5gb"}}),
     "sandbox": ({}, {"sandbox": "gvisor"}),
+    "threadsPerCore": ({}, {"threadsPerCore": 1}),
     "localSsds": ({}, {"localSsds": 2}),
     "reservation": ({"reservation": "any"}, {"reservation": "training"}),
     "queuedProvisioning": (_A100, {"queuedProvisioning": True}),

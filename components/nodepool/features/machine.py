@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MACHINE_TYPE = "nodeConfig.machineType"
 
+_THREADS = "nodeConfig.advancedMachineFeatures.threadsPerCore"
 _HUGEPAGES = "nodeConfig.linuxNodeConfig.hugepagesConfig"
 _ARCH_LABELS = (keys.ARM_TAINT.key, "beta.kubernetes.io/arch")
 _TYPE_LABELS = (keys.INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type")
@@ -29,26 +30,31 @@ _CPUS_LABEL = "cloud.google.com/gke-cpu-scaling-level"
 
 class MachineType(Feature):
     owns = {MACHINE_TYPE: "machineType"}
+    shares = {_THREADS: "threadsPerCore"}
     priced = (MACHINE_TYPE,)
     label_keys = (*_ARCH_LABELS, *_TYPE_LABELS, _FAMILY_LABEL, _CPUS_LABEL)
 
     def from_settings(self, settings: AnyPool) -> Attributes:
-        return {"machine_type": settings.machine_type}
+        return {"machine_type": settings.machine_type, "threads_per_core": settings.threads_per_core}
 
     def write(self, pool: Pool) -> dict[str, Any]:
-        return {MACHINE_TYPE: pool.machine_type}
+        return {MACHINE_TYPE: pool.machine_type, _THREADS: pool.threads_per_core}
 
     def read(self, fields: Fields, base: Pool) -> Attributes:
         return {
             "machine_type": machine_type_of(fields, base),
+            "threads_per_core": int(field_at(fields, _THREADS) or 0) or None,
             "arm_taint": field_at(fields, "nodeConfig.taintConfig.architectureTaintBehavior") != "NONE",
             "hugepages_2m": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize2m") or 0),
             "hugepages_1g": int(field_at(fields, f"{_HUGEPAGES}.hugepageSize1g") or 0),
         }
 
     def from_node(self, node: LiveNode) -> Attributes:
+        known, cpu_milli = machine(node.machine_type), node.allocatable.get("cpu", 0)
+        has_half = known and not known.shared_core and 0 < cpu_milli <= known.vcpus * 500
         return {
             "machine_type": node.machine_type,
+            "threads_per_core": 1 if has_half else None,
             "arm_taint": architecture(node.machine_type) != "arm64" or keys.ARM_TAINT in node.taints,
             "hugepages_2m": node.allocatable.get("hugepages-2Mi", 0) // 2**21,
             "hugepages_1g": node.allocatable.get("hugepages-1Gi", 0) // 2**30,
@@ -75,7 +81,7 @@ class MachineType(Feature):
         }
 
     def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
-        return {"machineType": pool.machine_type}
+        return {"machineType": pool.machine_type, "threadsPerCore": pool.has_smt and pool.threads_per_core}
 
     def problems(self, proposal: Proposal) -> Iterator[Problem]:
         pool, name = proposal.pool, proposal.pool.machine_type
@@ -83,6 +89,9 @@ class MachineType(Feature):
             yield Problem(("machineType",), problem)
         if name in hardware.RETIRED_MACHINES:
             yield Problem(("machineType",), f"GKE no longer makes {name} nodes. Use a type such as e2-medium.")
+        if proposal.settings.threads_per_core and not pool.has_smt:
+            message = f"{name} has no threads per core to set. Remove it, or use a type such as n2-standard-4."
+            yield Problem(("threadsPerCore",), message)
         hugepages = ("overrides", *_HUGEPAGES.split("."))
         if (known := machine(name)) and pool.hugepages_mib >= known.memory_mib:
             asked = f"{pool.hugepages_mib:,} MiB of hugepages"

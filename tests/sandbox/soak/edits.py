@@ -66,6 +66,7 @@ _OF_ANY_POOL = {
     "diskSizeGb": one_of(60, 200, None),
     "diskType": one_of("pd-ssd", "pd-standard", None),
     "localSsds": one_of(2, None, needs={"machineType": "n2-standard-4"}, replaces=True),
+    "threadsPerCore": one_of(1, 2, None, needs={"machineType": "n2-standard-4"}, replaces=True),
     "imageStreaming": one_of(True, None),
     "labels": one_of({"tier": "gold"}, {"tier": "silver"}, None, weight=6),
     "resourceLabels": one_of({"team": "ml"}, None),

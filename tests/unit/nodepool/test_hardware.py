@@ -121,6 +121,10 @@ REFUSED = [
         pool(sandbox="gvisor", overrides=node_config(sandboxConfig={"type": "GVISOR"})),
         "overrides.nodeConfig.sandboxConfig: the setting sandbox sets this field too.",
     ),
+    *(
+        (pool(name, threadsPerCore=1), f"threadsPerCore: {name} has no threads per core to set.")
+        for name in ("e2-medium", "n1-standard-1", "t2d-standard-4", "c4a-standard-4")
+    ),
     (pool(image="windows", localSsds=1), "image: GKE does not run Windows with local SSDs"),
     (pool("n1-standard-4", gpu={"type": "nvidia-tesla-p100"}), "gpu.type: Google has shut nvidia-tesla-p100 down."),
     (pool("g2-standard-4", gpu={"sharing": "mps"}), "gpu.sharedClients: missing, and mps needs it."),

@@ -1,5 +1,6 @@
 """A pool survives the way to Google and back, and makes the node that GKE would."""
 
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from components.commands.review.values import differences
 from components.cost.totals import node_monthly
-from components.gke.provider_fields import field_at, provider_fields
+from components.gke.provider_fields import field_at, merged, provider_fields
 from components.gke.system_workloads import Addons
 from components.gke.versions import parse_version
 from components.kube.quantities import amounts
@@ -21,6 +22,7 @@ from components.nodepool.ownership import OWNERS, SHARED, setting_for
 from components.nodepool.placement import Placement
 from components.nodepool.provider import from_provider, to_provider
 from components.plan.adoption.settings import settings_for
+from components.plan.adoption.takeover import plan_adopted_pool
 from components.plan.overrides import checked_overrides
 from components.plan.pool_inputs import Size, pool_from_settings
 from components.settings.models import GpuSettings, PoolSettings, TpuSettings
@@ -31,6 +33,7 @@ from tests.unit.plans import ZONE, node_config, plan, pool
 GKE = "cloud.google.com/"
 T4, A100 = {"type": "nvidia-tesla-t4"}, {"machineType": "a2-highgpu-1g"}
 SLICE = {"machineType": "tpu7x-standard-4t", "tpu": {"topology": "2x2x2"}}
+ONE_THREAD = node_config(advancedMachineFeatures={"threadsPerCore": 1})
 # For each setting: (a pool without it, the edit).
 EDITS = {
     "machineType": ({}, {"machineType": "n1-standard-16"}),
@@ -46,6 +49,7 @@ EDITS = {
     "imageStreaming": ({}, {"imageStreaming": True}),
     "version": ({}, {"version": "1.35.3-gke.1"}),
     "sandbox": ({}, {"sandbox": "gvisor"}),
+    "threadsPerCore": ({}, {"threadsPerCore": 1}),
     "diskSizeGb": ({}, {"diskSizeGb": 200}),
     "diskType": ({}, {"diskType": "pd-ssd"}),
     "localSsds": ({}, {"localSsds": 2}),
@@ -111,10 +115,16 @@ def test_import_drops_no_setting(setting):
     assert field_at(written, setting) == (None if setting == "version" else field_at(edit, setting))
 
 
+def as_on_the_wire(block):
+    """Google's JSON has 64-bit numbers as text, and no empty values."""
+    int64 = ("acceleratorCount", "maxSharedClientsPerGpu", "threadsPerCore")
+    return {key: str(value) if key in int64 else value for key, value in block.items() if value != ""}
+
+
 @pytest.mark.parametrize("setting", EDITS)
 def test_the_apis_names_are_those_of_googles_schema(setting):
     without, edit = EDITS[setting]
-    check("NodePool", to_api(described(without | edit)))
+    check("NodePool", json.loads(json.dumps(to_api(described(without | edit))), object_hook=as_on_the_wire))
 
 
 def test_fields_that_only_overrides_set_are_read_by_the_names_of_googles_schema():
@@ -227,6 +237,9 @@ def test_the_add_ons_labels_are_on_linux_nodes_only():
     ("machine", "written", "resource", "amount"),
     [
         ("a2-highgpu-2g", {"gpu": {"partitionSize": "2g.10gb", "sharedClients": 2}}, "nvidia.com/gpu", "12"),
+        ("n4-standard-16", {"overrides": ONE_THREAD}, "cpu", "7910m"),
+        ("n4-standard-16", {"threadsPerCore": 2}, "cpu", "15890m"),
+        ("t2d-standard-16", {"overrides": ONE_THREAD}, "cpu", "15890m"),
         ("g4-standard-12", {}, "nvidia.com/gpu", "1"),
         ("g2-standard-4", {"labels": {f"{GKE}gke-nvidia-gpu-dra-driver": "true"}}, "nvidia.com/gpu", None),
         ("ct6e-standard-8t", {}, "google.com/tpu", "8"),
@@ -254,6 +267,24 @@ def test_only_ssds_that_back_ephemeral_storage_add_to_it():
     assert (from_api(built_in).block_ssds, from_api(built_in).local_ssds) == (2, 0)
 
 
+def test_one_thread_a_core_keeps_the_whole_machines_memory_and_price():
+    whole, half = (plan(**pool(threadsPerCore=threads)).pools["p"] for threads in (None, 1))
+    assert half.allocatable().memory_mib == whole.allocatable().memory_mib
+    assert node_monthly(half, "us-central1") == node_monthly(whole, "us-central1")
+
+
+@pytest.mark.parametrize("overrides", [ONE_THREAD, node_config(sandboxConfig={"type": "GVISOR"})])
+def test_an_adopted_pool_may_keep_the_overrides_that_an_earlier_import_wrote(overrides):
+    live = plan(**pool(overrides=overrides)).planned["p"].inputs | {"name": "theirs"}
+    cluster = ClusterFacts(pools={"theirs": from_provider(live)}, live_pools={"theirs": live})
+    written, today = settings_for(live)
+    earlier = merged(written, {"sandbox": None, "threadsPerCore": None, "overrides": overrides})
+    assert earlier != written
+    kept = plan_adopted_pool("p", PoolSettings.model_validate(earlier), cluster)
+    assert kept == plan_adopted_pool("p", today, cluster)
+    assert (kept.takeover.problems, kept.takeover.refusals) == ((), ())
+
+
 def test_hugepages_come_out_of_memory():
     pages = node_config(linuxNodeConfig={"hugepagesConfig": {"hugepageSize2m": 512}})
     plain, paged = (plan(**pool(overrides=each)).pools["p"].allocatable() for each in ({}, pages))
@@ -265,6 +296,7 @@ def test_hugepages_come_out_of_memory():
     [
         ("n2-standard-4", {"preemptible": True}, node_config(preemptible=True)),
         ("n2-standard-4", {"sandbox": "gvisor"}, node_config(sandboxConfig={"type": "GVISOR"})),
+        ("n2-standard-4", {"threadsPerCore": 1}, ONE_THREAD),
         ("n2-standard-4", {"image": "ubuntu"}, node_config(imageType="UBUNTU_CONTAINERD")),
         (
             "n2-standard-4",

@@ -1,6 +1,6 @@
 """Every setting. One model serves stack files, in camelCase, and Python, in snake_case.
 
-The models check single values. Rules that span settings are in planning/. The descriptions here are
+The models check single values. Rules that span settings are in plan/ and nodepool/features/. The descriptions here are
 the source of the JSON Schema and of docs/settings.md.
 """
 

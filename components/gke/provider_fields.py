@@ -38,7 +38,7 @@ def is_within(path: str, fields: Iterable[str]) -> bool:
 
 
 def merged(ours: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """One set of fields over another.
+    """Merges `overrides` over our fields.
 
     Blocks and maps are merged deeply, lists are replaced, and what is unset or empty is left out.
     """

@@ -145,7 +145,7 @@ def _encrypts_secrets(cluster: Fields) -> int:
 
 
 def _of_a_machine(block: str) -> Iterator[Safeguard]:
-    """Those that a pool's nodeConfig and auto-provisioning's defaults share."""
+    """The safeguards that a pool's nodeConfig and auto-provisioning's defaults share."""
     account, scopes, shielded = (
         f"{block}.{name}" for name in ("serviceAccount", "oauthScopes", "shieldedInstanceConfig")
     )

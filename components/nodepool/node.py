@@ -73,7 +73,7 @@ def node_taints(pool: Pool) -> tuple[Taint, ...]:
 
 
 def agents_on(pool: Pool, addons: Addons) -> list[SystemWorkload]:
-    """GKE's own pods on each node. They are Linux pods, and a Windows node's reserve stands in for its own."""
+    """GKE's own pods on each node. None on Windows, where the node's reserve already covers them."""
     return [] if pool.windows else node_agents(addons, gpu=pool.gpu is not None)
 
 

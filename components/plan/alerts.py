@@ -19,7 +19,7 @@ _GKES_NAMESPACES = ("kube-system", "gmp-system", "gke-gmp-system", "gke-managed-
 
 
 def watched_pools(pools: Iterable[Pool], system_pool: str | None) -> list[Pool]:
-    """Those that can have a node too many, and whose nodes report. `system_pool` is GKE's name for the user's."""
+    """The pools that can have an idle node and send metrics. `system_pool` is GKE's name for an existing one."""
     return [
         pool
         for pool in pools

@@ -43,7 +43,7 @@ def policy_problems(settings: ClusterSettings, cluster: ClusterFacts) -> Iterato
 
 
 def endpoint_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> Iterator[Problem]:
-    """Whether the cluster that we would send leaves us a way to its Kubernetes API."""
+    """Checks that the planned cluster leaves its Kubernetes API reachable."""
     endpoints = inputs["controlPlaneEndpointsConfig"]
     is_open = (endpoints["dnsEndpointConfig"]["allowExternalTraffic"], endpoints["ipEndpointsConfig"]["enabled"])
     if is_open == (False, False) and (settings.system_workloads.pin or settings.system_workloads.budget):

@@ -47,7 +47,7 @@ class Size:
 
 @dataclass(frozen=True)
 class Takeover:
-    """What is particular to a pool that we adopt. Paths are from the pool down."""
+    """The part of a plan that only an adopted pool has. Paths are from the pool down."""
 
     gke_name: str
     today: Pool | None = None  # None until the cluster has been looked up.

@@ -66,7 +66,7 @@ class Feature:
     owns: ClassVar[Mapping[str, str]] = {}
     """By path, the setting that writes it. `overrides` may not."""
     shares: ClassVar[Mapping[str, str]] = {}
-    """The same, for fields that `overrides` may set where the setting is left out."""
+    """By path, the setting that writes it. `overrides` may too, where the setting is left out."""
     older_names: ClassVar[Mapping[str, str]] = {}
     """By path, an older field for the same thing. Where only `overrides` asks, and by that name, it alone is sent."""
     follows: ClassVar[Mapping[str, tuple[str, ...]]] = {}

@@ -123,7 +123,7 @@ class LocalSsds(Feature):
         return dict(zip(_SSD_LABELS, map(bool, (pool.local_ssds, pool.block_ssds, pool.scsi_ssds)), strict=True))
 
     def resources(self, pool: Pool) -> Mapping[str, str]:
-        """Its ephemeral storage, estimated from GKE's reserve: a tenth for eviction, and a share for the system."""
+        """Estimates ephemeral storage from GKE's reserve: a tenth for eviction, and a share for the system."""
         if pool.local_ssds:
             file_system = pool.local_ssds * hardware.local_ssd_gib(pool.machine_type) * 0.98
             reserved = min(25.0 + 25 * pool.local_ssds, 100)

@@ -114,8 +114,8 @@ class Gpus(Feature):
         return {keys.GPU_TAINT: pool.gpu is not None}
 
     def resources(self, pool: Pool) -> Mapping[str, str]:
-        by_claim = pool.labels.get(keys.GPU_DRA_LABEL) == "true"
-        return {keys.GPU_RESOURCE: str(pool.gpu.units)} if pool.gpu and not by_claim else {}
+        uses_dra = pool.labels.get(keys.GPU_DRA_LABEL) == "true"
+        return {keys.GPU_RESOURCE: str(pool.gpu.units)} if pool.gpu and not uses_dra else {}
 
     def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
         gpu, built_in = pool.gpu, built_in_gpu(pool.machine_type)

@@ -59,8 +59,8 @@ class Tpus(Feature):
         return {keys.TPU_TAINT: pool.tpu is not None}
 
     def resources(self, pool: Pool) -> Mapping[str, str]:
-        by_claim = pool.labels.get(keys.TPU_DRA_LABEL) == "true"
-        return {keys.TPU_RESOURCE: str(pool.tpu.chips)} if pool.tpu and not by_claim else {}
+        uses_dra = pool.labels.get(keys.TPU_DRA_LABEL) == "true"
+        return {keys.TPU_RESOURCE: str(pool.tpu.chips)} if pool.tpu and not uses_dra else {}
 
     def to_settings(self, pool: Pool, fields: Fields) -> dict[str, Any]:
         tpu = pool.tpu if pool.is_slice else None

@@ -114,7 +114,7 @@ def _is_sent(path: str, value: Any, declared: Leaves) -> bool:
 
 
 def _after(fields: Leaves, changes: Mapping[str, Any]) -> Leaves:
-    """The fields with the changes made. An empty block gives way to what is put in it."""
+    """Applies the changes to the fields. An empty block is dropped once a field is set in it."""
     kept = {path: value for path, value in fields.items() if not any(is_within(each, [path]) for each in changes)}
     if all(value is None for path, value in changes.items() if path.startswith("autoscaling.")) and any(
         path.endswith(("maxNodeCount", "MaxNodeCount")) for path in changes

@@ -1,10 +1,11 @@
 """Tries an update's changes to pools on a live cluster's pods, before any pool is touched. It only reads."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import ClusterError
-from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
+from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, POOL_LABEL
 from ..gke.replacement import Effect
 from ..gke.system_workloads import SYSTEM_NAMESPACES
 from ..kube.client import Client
@@ -17,6 +18,7 @@ from ..kube.objects import (
     PersistentVolumeClaim,
     Pod,
     StatefulSet,
+    WorkloadName,
 )
 from ..kube.owner import ON_OTHERS
 from ..kube.reads import read_workloads
@@ -27,7 +29,7 @@ from ..simulation.impact.changes import PoolChange
 from ..simulation.impact.findings import Impact, impact_of
 from ..simulation.impact.message import as_refusal
 from ..simulation.impact.nodes import planned_nodes
-from ..simulation.impact.pods import PodChanges, name_of
+from ..simulation.impact.pods import PodChanges, live_pods, name_of
 from .annotation import added_keys, node_selector_of, own_keys
 from .claims import Holder
 from .discovery import ClusterSnapshot, look, plan_pins, wanted_namespaces
@@ -170,12 +172,21 @@ def _with_pins_planned(
     pins = {(pin.kind, pin.namespace, pin.name): pin.selector or selector for pin in choice.pins}
     ours = {*wanted_namespaces(settings), *sight.holders} - {*theirs}
     selectors, pinned = {}, set(pods.pinned)
+    running: dict[WorkloadName, set[tuple[str | None, ...]]] = defaultdict(set)
+    for pod in live_pods(snapshot.pods):
+        running[pod.workload].add(_pools_named_by(pod.spec.node_selector))
     for workload in (each for each in sight.workloads if each.metadata.namespace in ours):
         name = name_of(workload)
         pinned = pinned | {name} if name in pins else pinned - {name}
-        if (planned := {**own_keys(workload), **pins.get(name, {})}) != node_selector_of(workload):
+        planned = {**own_keys(workload), **pins.get(name, {})}
+        # A rollout that is paused or unfinished leaves an earlier pin on pods. The pool's guard takes that off.
+        if planned != node_selector_of(workload) or running[name] - {_pools_named_by(planned)}:
             selectors[name] = planned
     return replace(pods, selectors=selectors, pinned=pinned), choice.refusal if nodes and namespaces else None
+
+
+def _pools_named_by(selector: Mapping[str, str]) -> tuple[str | None, ...]:
+    return selector.get(POOL_LABEL), selector.get(GKE_POOL_LABEL)
 
 
 def _waiting_for_pins(impact: Impact, update: Update) -> set[str]:

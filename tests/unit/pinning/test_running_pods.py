@@ -281,6 +281,15 @@ def test_the_system_pool_goes_only_if_every_pin_can_move():
     assert "it is paused" in refusal(cluster, existing=theirs)
 
 
+def test_a_pin_that_only_old_pods_still_have_lets_their_pool_go_but_not_change_under_them():
+    cluster, add_on = on_our_system_pool(systemWorkloads={"exclude": ["add-on"]})
+    add_on["metadata"]["annotations"] = {}
+    add_on["spec"]["template"]["spec"] = {**add_on["spec"]["template"]["spec"], "nodeSelector": {}}
+    assert cluster.tried(existing={"cluster": "prod", "systemPool": "main"}).impact.stranded == []
+    with pytest.raises(StrandsSystemPodError, match="add-on would have nowhere to run"):
+        confirm_pins_have_moved(cluster, cluster.update(systemPool={"taints": [MANAGED]}))
+
+
 def test_another_stacks_pins_stay_where_they_are():
     cluster, _ = on_our_system_pool()
     cluster.holders["kube-system"] |= {"mark": "another"}

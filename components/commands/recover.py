@@ -16,11 +16,15 @@ from ..common.errors import InputError
 from ..common.reading import name_of, parse_json, read_text
 from ..common.text import plain
 from ..gke.ids import pending_creations
+from ..kube.owner import UNRECORDED
 from .output import FINDINGS
 
 _HOW_TO_MAKE_ONE = "Give what `pulumi stack export` prints."
+_DYNAMIC = "pulumi-python:dynamic/gke-zero:"
+# If the settings then dropped one of these, nothing would delete its object. A Claim deletes stray pins and PDBs.
+_LEAVE_AN_OBJECT = [f"{_DYNAMIC}{name}" for name in ("Claim", "Class", "NamespaceDefault", "WarmHours")]
 _MADE_TWICE_HARMLESSLY = (
-    "pulumi-python:dynamic/gke-zero:",
+    _DYNAMIC,
     "kubernetes:policy/v1:PodDisruptionBudget",
     "gcp:projects/service:Service",
     "gcp:projects/iAMMember:IAMMember",
@@ -30,7 +34,9 @@ _MADE_TWICE_HARMLESSLY = (
 @dataclass
 class Recovery:
     state: dict[str, Any]
-    adopted: list[str] = field(default_factory=list)  # Ids. A refresh drops any that Google never began.
+    adopted: list[str] = field(
+        default_factory=list
+    )  # Ids, or URNs of ours. A refresh drops any that Google never began.
     unknown: list[str] = field(default_factory=list)  # URNs that stay pending, as we cannot tell their ids.
 
 
@@ -70,16 +76,19 @@ def recovered(exported: Mapping[str, Any]) -> Recovery:
     recovery = Recovery({**exported, "deployment": repaired})
     for operation, found, fields in pending_creations(deployment):
         resource = operation["resource"]
+        is_replacement = any(each["urn"] == resource["urn"] for each in resources)
+        if resource["type"] in _LEAVE_AN_OBJECT and not is_replacement:
+            resources.append({**resource, "id": UNRECORDED, "outputs": resource["inputs"]})
+            recovery.adopted.append(resource["urn"])
         if resource["type"].startswith(_MADE_TWICE_HARMLESSLY):
             continue
         if found is None:
             still_pending.append(operation)
             recovery.unknown.append(resource["urn"])
             continue
-        # Half of a replacement is deleted, and the old resource stays until the next `up` starts afresh.
-        is_replacement = any(each["urn"] == resource["urn"] for each in resources)
         # The provider itself deletes a new cluster's default pool, and does so again if it sees this turned on.
         fields.pop("removeDefaultNodePool", None)
+        # Half of a replacement is deleted, and the old resource stays until the next `up` starts afresh.
         resources.append({**resource, "id": found, "outputs": fields, **({"delete": True} if is_replacement else {})})
         recovery.adopted.append(found)
     return recovery

@@ -4,11 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+UNRECORDED = "unrecorded"
+"""The id that `recover` gives a resource whose own was lost in a kill. Its object is then known by its stack."""
+
 
 @dataclass(frozen=True)
 class Owner:
     id: str  # From the stack's state, so a renamed stack keeps it.
     stack: str  # project/stack
+
+    def made(self, other: "Owner") -> bool:
+        """Whether an object of `other` goes when this owner's resource is deleted."""
+        return self.stack == other.stack if self.id == UNRECORDED else self.id == other.id
 
     def may_take_from(self, other: "Owner") -> bool:
         """Whether an object of `other` is this owner's to change.

@@ -62,7 +62,7 @@ class LiveClass:
         edit(client, self._path, self.name, patch)
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner_of(found).id == owner.id:
+        if (found := read(client, self._path)) and owner.made(owner_of(found)):
             delete_if_there(client, self._path)
 
     @property
@@ -108,7 +108,7 @@ class LiveDefault:
 
     def remove(self, client: Client, owner: Owner) -> None:
         off = {"metadata": {"labels": {DEFAULT_CLASS_LABEL: None}, "annotations": ON_OTHERS.write(None)}}
-        edit(client, self._path, self.namespace, lambda found: off if owner_of(found).id == owner.id else None)
+        edit(client, self._path, self.namespace, lambda found: off if owner.made(owner_of(found)) else None)
 
     @property
     def _path(self) -> str:

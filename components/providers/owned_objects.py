@@ -14,7 +14,7 @@ from pulumi import dynamic
 from ..common.errors import ApiError
 from ..kube.client import Client
 from ..kube.edits import Json, read_if_there
-from ..kube.owner import ON_OTHERS, Owner
+from ..kube.owner import ON_OTHERS, UNRECORDED, Owner
 from .base import OnCluster, Provider, client_for, known_to_differ, note_connection, patient_client_for
 
 
@@ -39,6 +39,8 @@ class ObjectProvider(Provider[Inputs]):
 
     def compare(self, id_: str, old: Inputs, new: Inputs) -> dynamic.DiffResult:
         note_connection(new, new["cluster"])
+        if id_ == UNRECORDED:  # Deleted last, it would take its successor's object along.
+            return dynamic.DiffResult(changes=True, replaces=["stack"], delete_before_replace=True)
         changes = self.differ(old, new) or not self.live(new).is_in_place(client_for(new), Owner(id_, new["stack"]))
         return dynamic.DiffResult(changes=changes, replaces=known_to_differ(old, new, "cluster", self.identity))
 

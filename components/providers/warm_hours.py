@@ -86,7 +86,7 @@ class LiveWarmHours:
             client.post(f"{_BATCH}/jobs", {"metadata": metadata, "spec": self._job(closes - now)})
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner_of(found).id == owner.id:
+        if (found := read(client, self._path)) and owner.made(owner_of(found)):
             delete_if_there(client, self._path)
         if not msgspec.json.decode(client.get(f"{_BATCH}/cronjobs"))["items"]:
             delete_if_there(client, f"{NAMESPACES}/{WARM_NAMESPACE}")

@@ -185,7 +185,7 @@ class GkeCluster:
         return (
             len(snapshot.nodes) == ordered
             and not self.autoscaler.is_considering
-            and all(map(is_rolled_out, workloads))
+            and all(each.spec.paused or is_rolled_out(each) for each in workloads)
             and not any(pod.metadata.deletion_timestamp for pod in snapshot.pods)
         )
 

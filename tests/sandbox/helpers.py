@@ -4,7 +4,9 @@ import re
 
 from components.gke.labels import API_EFFECTS
 from components.kube.objects import Deployment, PodDisruptionBudget, StatefulSet
+from sandbox import CHECKOUT
 from sandbox.tools.processes import wait_until
+from sandbox.tools.strays import end_strays
 
 PROJECT, ZONE = "my-project", "us-central1-a"
 ACCOUNT = f"nodes@{PROJECT}.iam.gserviceaccount.com"
@@ -136,3 +138,19 @@ def assert_no_traceback(result):
     """But for Pulumi's own, when it interrupts a program that is slow to end after a resource failed."""
     assert "Traceback" not in result.output or "KeyboardInterrupt" in result.output, result.output
     assert not re.search(r'File ".*/(components|gke_zero)/', result.output), result.output
+
+
+def kill(stack):
+    stack.running.process.kill()
+    end_strays(stack.folder)
+    # Pulumi's file backend writes these in place, so a kill can leave one empty, and the state unreadable.
+    for cut_off in (file for file in stack.folder.glob(".state/**/*.attrs") if not file.stat().st_size):
+        cut_off.unlink()
+
+
+def recover(stack):
+    """Takes the manual's steps after a kill, up to their last `up`."""
+    manual = (CHECKOUT / "docs/day-two.md").read_text()
+    *steps, last = re.search(r"```sh\n(pulumi cancel.*?)```", manual, re.S)[1].splitlines()
+    assert last == "pulumi up"
+    stack.run("bash", "-ec", "\n".join(steps), PULUMI_SKIP_CONFIRMATIONS="true")

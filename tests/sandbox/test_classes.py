@@ -15,7 +15,18 @@ from components.providers.warm_hours import LiveWarmHours
 from sandbox.cluster import manifests
 from sandbox.tools.processes import wait_until
 
-from .helpers import adopt, assert_no_lasting_diff, pods, pool_of, their_cluster, their_pool, wait_for_nodes
+from .helpers import (
+    adopt,
+    assert_no_lasting_diff,
+    kill,
+    pods,
+    pool_of,
+    recover,
+    their_cluster,
+    their_pool,
+    wait_for_nodes,
+)
+from .promise import after_writes
 
 DEFAULT = "cloud.google.com/default-compute-class-non-daemonset"
 L4 = {"machineType": "g2-standard-4", "maxNodes": 3}
@@ -92,6 +103,24 @@ def test_a_class_falls_back_and_all_of_it_comes_off_again(stack, google):
     vendor = cluster.api.get("Namespace", None, "vendor")["metadata"]
     assert (vendor["labels"].keys(), vendor.get("annotations")) == ({"team", "kubernetes.io/metadata.name"}, None)
     assert (cluster.api.items("ComputeClass"), cluster.api.items("CronJob"), google.others) == ([], [], set())
+
+
+def test_what_a_killed_up_made_is_kept_or_deleted_as_the_settings_then_say(stack, google):
+    cluster = their_cluster(google, their_pool("main-pool", 1, 3))
+    no_pins = {"pin": False, "budget": False}
+    adopt(stack, pools={"l4": L4}, classes={"fast": {"pools": ["l4"]}}, systemWorkloads=no_pins)
+    after_writes(cluster, 1, lambda: kill(stack), "/computeclasses")
+    assert stack.up(check=False).status
+    assert cluster.api.items("ComputeClass")
+    recover(stack)
+
+    stack.configure(classes={}, pools={"l4": L4 | {"warm": {"start": "00:00", "hours": 24}}})
+    after_writes(cluster, 1, lambda: kill(stack), "/cronjobs")
+    assert stack.up(check=False).status
+    recover(stack)
+    stack.up()
+    assert (cluster.api.items("ComputeClass"), len(cluster.api.items("CronJob"))) == ([], 1)
+    assert "unrecorded" not in [each.get("id") for each in stack.state()["deployment"]["resources"]]
 
 
 def test_what_someone_else_made_is_left_alone(google):

@@ -1,7 +1,6 @@
 """What happens to a deployed stack over the years."""
 
 import json
-import re
 import signal
 import threading
 import time
@@ -9,13 +8,11 @@ import time
 import pytest
 
 from components.kube.objects import PodDisruptionBudget
-from sandbox import CHECKOUT
 from sandbox.cluster import manifests
 from sandbox.cluster.endpoint import Fault
 from sandbox.tools.processes import wait_until
-from sandbox.tools.strays import end_strays
 
-from .helpers import assert_no_lasting_diff, assert_protected, on_their_vpc, their_cluster, their_pool
+from .helpers import assert_no_lasting_diff, assert_protected, kill, on_their_vpc, recover, their_cluster, their_pool
 from .promise import never_fewer_than
 
 DB = {"machineType": "n2-highmem-4", "maxNodes": 10}
@@ -84,30 +81,22 @@ def test_control_a_pool_that_does_not_ask_is_deleted_with_no_regard_for_budgets(
 
 
 def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
-    def kill():
-        stack.running.process.kill()
-        end_strays(stack.folder)
-
-    def recover():
-        manual = (CHECKOUT / "docs/day-two.md").read_text()
-        *steps, last = re.search(r"```sh\n(pulumi cancel.*?)```", manual, re.S)[1].splitlines()
-        assert last == "pulumi up"
-        stack.run("bash", "-ec", "\n".join(steps), PULUMI_SKIP_CONFIRMATIONS="true")
-
     for point in ("/clusters/", "/nodePools/zero-db"):
-        google.on_operation = lambda operation, path, point=point: operation == "create" and point in path and kill()
+        google.on_operation = lambda operation, path, point=point: (
+            operation == "create" and point in path and kill(stack)
+        )
         assert stack.up(check=False).status
         assert stack.state()["deployment"]["pending_operations"]
         if "nodePools" in point:
             stack.pulumi("cancel", "--yes")
             assert "Pulumi has no record of that, and would create it a second time" in stack.up(check=False).output
-        recover()
+        recover(stack)
     google.on_operation = lambda operation, resource_id: None
     cluster = google.cluster
 
     for name, stop in (
         ("event-exporter-gke", lambda: stack.running.process.send_signal(signal.SIGINT)),
-        ("kube-dns", kill),
+        ("kube-dns", lambda: kill(stack)),
     ):
         slow = cluster.traffic.fault = Fault(delay=0.5, method="PATCH", path=f"/deployments/{name}?", times=1)
         stopper = threading.Thread(
@@ -116,7 +105,7 @@ def test_a_killed_or_interrupted_up_converges_with_no_orphan(stack, google):
         stopper.start()
         assert stack.up(check=False).status
         stopper.join()
-    recover()
+    recover(stack)
     stack.up()
 
     assert_protected(cluster)

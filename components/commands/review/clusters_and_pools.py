@@ -1,4 +1,4 @@
-"""Judges a step on a GKE cluster or a node pool by what it does to the nodes and tsuccessor pods."""
+"""Judges a step on a GKE cluster or a node pool by what it does to the nodes and their pods."""
 
 from collections.abc import Iterator
 from dataclasses import replace

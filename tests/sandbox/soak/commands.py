@@ -1,17 +1,15 @@
 """Runs one of Pulumi's commands with its trouble, and notes what the cluster went through meanwhile."""
 
-import re
 import signal
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from sandbox import CHECKOUT
 from sandbox.cluster.api import STRATEGIC
 from sandbox.cluster.endpoint import Fault
 from sandbox.google.operations import QUOTA, Trouble
 from sandbox.stacks import Result
-from sandbox.tools.strays import end_strays
+from tests.sandbox.helpers import kill, recover
 from tests.sandbox.promise import dns_gaps, ready_pods
 
 _DRAIN_PATIENCE = 8
@@ -101,7 +99,7 @@ class _Striker:
         if len(self.writes) >= self._trouble.after_writes:
             self._struck = True
             if self._kind == "kill":
-                self._kill()
+                kill(self._world.stack)
             elif self._kind == "ctrl-c":
                 self._world.stack.running.process.send_signal(signal.SIGINT)
             else:
@@ -116,25 +114,16 @@ class _Striker:
         """Google has done the work, and Pulumi is yet to hear so."""
         if self._kind == "kill in a pool's operation" and "/nodePools/" in path and not self._struck:
             self._struck, self.orphan = True, path if operation == "create" else None
-            self._kill()
-
-    def _kill(self):
-        self._world.stack.running.process.kill()
-        end_strays(self._world.stack.folder)
+            kill(self._world.stack)
 
 
 def _recover(world, orphan):
     """As the manual says, up to its last `up`. `orphan` is a pool that Google made and Pulumi has no record of."""
     stack = world.stack
-    # Pulumi's file backend writes these in place, so a kill can leave one empty, and the state unreadable.
-    for cut_off in (file for file in stack.folder.glob(".state/**/*.attrs") if not file.stat().st_size):
-        cut_off.unlink()
     if orphan:
         stack.pulumi("cancel", "--yes")
         logged = len(world.google.log)
         world.results.append(rerun := stack.up(check=False))
         assert rerun.status, f"A plain rerun went ahead beside {orphan}, and did {world.google.log[logged:]}."
         assert "gke-zero recover" in rerun.output, "The refusal of a rerun lacks the steps to recover."
-    manual = (CHECKOUT / "docs/day-two.md").read_text()
-    *steps, _ = re.search(r"```sh\n(pulumi cancel.*?)```", manual, re.S)[1].splitlines()
-    stack.run("bash", "-ec", "\n".join(steps), PULUMI_SKIP_CONFIRMATIONS="true")
+    recover(stack)

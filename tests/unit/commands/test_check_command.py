@@ -173,6 +173,7 @@ def test_recover_adopts_what_it_can_name_and_deletes_half_a_replacement(command,
     place = {"location": "z", "cluster": "projects/p/locations/z/clusters/c"}
     resources = [{"urn": "gcp", "id": "1", "inputs": {"project": "p"}}, {"urn": "system", "id": "old"}]
     pending = [creating(pool, name, name=f"{name}-1", **place) for name in ("db", "system")]
+    pending += [creating("pulumi-python:dynamic/gke-zero:Class", urn, className="c") for urn in ("class", "system")]
     pending += [creating("pulumi-python:dynamic/gke-zero:Pin", "pin"), creating("gcp:storage/bucket:Bucket", "theirs")]
     (tmp_path / "state.json").write_text(
         json.dumps({"deployment": {"resources": resources, "pending_operations": pending}})
@@ -183,6 +184,7 @@ def test_recover_adopts_what_it_can_name_and_deletes_half_a_replacement(command,
     assert [(each["id"], each.get("delete")) for each in mended["resources"][2:]] == [
         ("projects/p/locations/z/clusters/c/nodePools/db-1", None),
         ("projects/p/locations/z/clusters/c/nodePools/system-1", True),
+        ("unrecorded", None),
     ]
     assert (status, mended["pending_operations"]) == (1, pending[-1:])
     assert "Delete or import it yourself: theirs" in err

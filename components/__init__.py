@@ -25,68 +25,11 @@ if TYPE_CHECKING:
     from .node_pool import SystemPool as SystemPool
     from .node_pool import WorkloadPool as WorkloadPool
     from .nodepool.placement import Placement as Placement
-    from .settings.dicts import AlertSettingsDict as AlertSettingsDict
-    from .settings.dicts import ClassSettingsDict as ClassSettingsDict
-    from .settings.dicts import ClusterSettingsDict as ClusterSettingsDict
-    from .settings.dicts import ComputeClassArgsDict as ComputeClassArgsDict
-    from .settings.dicts import ExclusionSettingsDict as ExclusionSettingsDict
-    from .settings.dicts import ExistingSettingsDict as ExistingSettingsDict
-    from .settings.dicts import GpuSettingsDict as GpuSettingsDict
-    from .settings.dicts import LimitsSettingsDict as LimitsSettingsDict
-    from .settings.dicts import MaintenanceSettingsDict as MaintenanceSettingsDict
-    from .settings.dicts import NetworkSettingsDict as NetworkSettingsDict
-    from .settings.dicts import PoolSettingsDict as PoolSettingsDict
-    from .settings.dicts import ReserveSettingsDict as ReserveSettingsDict
-    from .settings.dicts import SystemPoolArgsDict as SystemPoolArgsDict
-    from .settings.dicts import SystemPoolSettingsDict as SystemPoolSettingsDict
-    from .settings.dicts import SystemWorkloadsArgsDict as SystemWorkloadsArgsDict
-    from .settings.dicts import SystemWorkloadsSettingsDict as SystemWorkloadsSettingsDict
-    from .settings.dicts import TpuSettingsDict as TpuSettingsDict
-    from .settings.dicts import WarmSettingsDict as WarmSettingsDict
-    from .settings.dicts import WorkloadPoolArgsDict as WorkloadPoolArgsDict
-    from .settings.models import AlertSettings as AlertSettings
-    from .settings.models import ClassSettings as ClassSettings
-    from .settings.models import ClusterSettings as ClusterSettings
-    from .settings.models import ComputeClassArgs as ComputeClassArgs
-    from .settings.models import ExclusionSettings as ExclusionSettings
-    from .settings.models import ExistingSettings as ExistingSettings
-    from .settings.models import GpuSettings as GpuSettings
-    from .settings.models import LimitsSettings as LimitsSettings
-    from .settings.models import MaintenanceSettings as MaintenanceSettings
-    from .settings.models import NetworkSettings as NetworkSettings
-    from .settings.models import PoolSettings as PoolSettings
-    from .settings.models import ReserveSettings as ReserveSettings
-    from .settings.models import SystemPoolArgs as SystemPoolArgs
-    from .settings.models import SystemPoolSettings as SystemPoolSettings
-    from .settings.models import SystemWorkloadsArgs as SystemWorkloadsArgs
-    from .settings.models import SystemWorkloadsSettings as SystemWorkloadsSettings
-    from .settings.models import TpuSettings as TpuSettings
-    from .settings.models import WarmSettings as WarmSettings
-    from .settings.models import WorkloadPoolArgs as WorkloadPoolArgs
+    from .settings.dicts import *  # noqa: F403
+    from .settings.models import *  # noqa: F403
     from .settings.problems import SettingsError as SettingsError
     from .system_workloads import SystemWorkloads as SystemWorkloads
 
-_MODELS = (
-    "AlertSettings",
-    "ClassSettings",
-    "ClusterSettings",
-    "ComputeClassArgs",
-    "ExclusionSettings",
-    "ExistingSettings",
-    "GpuSettings",
-    "LimitsSettings",
-    "MaintenanceSettings",
-    "NetworkSettings",
-    "PoolSettings",
-    "ReserveSettings",
-    "SystemPoolArgs",
-    "SystemPoolSettings",
-    "SystemWorkloadsArgs",
-    "SystemWorkloadsSettings",
-    "TpuSettings",
-    "WarmSettings",
-    "WorkloadPoolArgs",
-)
 _HOMES = {
     "Cluster": "cluster",
     "ComputeClass": "compute_class",
@@ -102,14 +45,15 @@ _HOMES = {
     "WorkloadPool": "node_pool",
     "SettingsError": "settings.problems",
     "SystemWorkloads": "system_workloads",
-    **dict.fromkeys(_MODELS, "settings.models"),
-    **dict.fromkeys((f"{name}Dict" for name in _MODELS), "settings.dicts"),
 }
 
 if not TYPE_CHECKING:  # Or a type checker would take any misspelt import for an export.
-    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        homes = _HOMES
+        if name == "__all__" or name.endswith(("Settings", "Args", "Dict")):  # Only these need pydantic.
+            for model in import_module(".settings.models", __name__).__all__:
+                homes = homes | {model: "settings.models", f"{model}Dict": "settings.dicts"}
+        if name != "__all__" and name not in homes:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        return sorted(homes) if name == "__all__" else getattr(import_module(f".{homes[name]}", __name__), name)

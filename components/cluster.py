@@ -11,6 +11,7 @@ import pulumi_kubernetes as k8s
 
 from .common.errors import InputError
 from .compute_class import ComputeClass
+from .gke.access import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from .gke.labels import SYSTEM_POOL
 from .infra.alerts import make_alerts
 from .infra.interrupted import refuse_a_plain_rerun
@@ -27,12 +28,11 @@ from .infra.outputs import (
     unknown,
     without_traceback,
 )
-from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster
-from .infra.pool_safety import PoolSafety, access_to, kubeconfig_of, own_pools, planned_nodes
+from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster, own_pools
+from .infra.pool_safety import PoolSafety, access_to, planned_nodes
 from .infra.project import Foundation, make_foundation, make_network
 from .infra.stack_config import StackConfig
 from .infra.warnings import report_warnings
-from .kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from .node_pool import SystemPool, SystemPoolOfCluster, WorkloadPool, WorkloadPoolOfCluster
 from .nodepool.cluster import ClusterFacts
 from .nodepool.model import Pool
@@ -114,7 +114,7 @@ class Cluster(pulumi.ComponentResource):
             self.cluster = self._make_cluster(first, foundation, options_after(plan))
         access = access_to(_fields_of(self.cluster) if self.cluster else found.fields if found else unknown())
         self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
-        self.kubeconfig = access.apply(kubeconfig_of)
+        self.kubeconfig = access.apply(lambda known: known.kubeconfig)
         self.connect = access.apply(lambda known: known.connect_command)
 
         mark, live = ownership or owning(look_up_own_cluster(access, self))

@@ -13,8 +13,7 @@ from .infra.pool_safety import deletable_cluster_behind
 from .nodepool.cluster import ClusterFacts
 from .nodepool.placement import Placement
 from .plan.cluster import PoolSet
-from .plan.lone_pool import plan_lone_system_pool, plan_lone_workload_pool
-from .plan.stack import checked_plan
+from .plan.stack import checked_plan, plan_lone_system_pool, plan_lone_workload_pool
 from .providers.warm_hours import WarmHours
 from .settings.dicts import SystemPoolArgsDict, WorkloadPoolArgsDict
 from .settings.models import SystemPoolArgs, WorkloadPoolArgs

@@ -26,8 +26,7 @@ from .infra.outputs import (
     unknown,
     without_traceback,
 )
-from .kube.client import DEFAULT_PATIENCE_SECONDS
-from .kube.connections import connect
+from .kube.client import DEFAULT_PATIENCE_SECONDS, connect
 from .kube.objects import Node, PodDisruptionBudget
 from .kube.owner import ON_PDBS
 from .kube.reads import read_workloads

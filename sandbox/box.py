@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from components.kube.kubeconfig import AUTH_PLUGIN
+from components.gke.access import AUTH_PLUGIN
 
 from . import CHECKOUT, SandboxError
 from .google.cloud import Google

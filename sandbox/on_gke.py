@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from components.cost.totals import node_monthly
+from components.gke.access import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from components.gke.labels import region_of
 from components.gke.prices import HOURS_A_MONTH
-from components.kube.kubeconfig import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from components.plan.stack import plan_stack_file
 
 from . import CHECKOUT, SandboxError

@@ -11,7 +11,6 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 
-import components
 from components.gke.provider_fields import Kind, provider_fields
 from components.nodepool.ownership import FIXED, OWNERS, SHARED, owner
 from components.settings import models
@@ -196,22 +195,22 @@ def _meaning(field: FieldInfo) -> str:
 def typed_dicts() -> str:
     """The text of settings/dicts.py, from the models' source, since at run time an Input[str] is a plain str."""
     classes = [each for each in ast.parse(Path(models.__file__).read_text()).body if isinstance(each, ast.ClassDef)]
-    annotations = {
-        (each.name, ast.unparse(line.target)): ast.unparse(line.annotation)
-        for each in classes
-        for line in each.body
-        if isinstance(line, ast.AnnAssign)
-    }
-    public = [each.name for each in classes if each.name in components._MODELS]
     parts = [_DICTS_HEADER]
-    for name in public:
-        model, lines = getattr(models, name), [f"class {name}Dict(TypedDict, total=False):"]
-        for key, field in model.model_fields.items():
-            written = next(found for base in model.__mro__ if (found := annotations.get((base.__name__, key))))
-            written = re.sub(rf"\b({'|'.join(public)})\b", r"m.\1 | \1Dict", written).replace("[Day]", "[m.Day]")
-            is_required = field.is_required() and key != "max_nodes"
-            lines.append(f"    {key}: {f'Required[{written}]' if is_required else written}")
-        parts.append("\n".join(lines) + "\n")
+
+    def typed_dict(model: str) -> str:
+        return f"{model}Dict" if model in models.__all__ else f"_{model.lstrip('_')}Dict"
+
+    for each in (each for each in classes if each.name != "Settings"):
+        bases = [typed_dict(base) for base in map(ast.unparse, each.bases) if base != "Settings"] or ["TypedDict"]
+        lines = [f"class {typed_dict(each.name)}({', '.join(bases)}, total=False):"]
+        fields = getattr(models, each.name).model_fields
+        for line in each.body:
+            if isinstance(line, ast.AnnAssign) and (key := ast.unparse(line.target)) in fields:
+                written = ast.unparse(line.annotation).replace("[Day]", "[m.Day]")
+                written = re.sub(rf"\b({'|'.join(models.__all__)})\b", r"m.\1 | \1Dict", written)
+                is_required = fields[key].is_required() and key != "max_nodes"
+                lines.append(f"    {key}: {f'Required[{written}]' if is_required else written}")
+        parts.append("\n".join(lines if lines[1:] else [*lines, "    pass"]) + "\n")
     source = "\n\n".join(parts)
     return subprocess.check_output([sys.executable, "-m", "ruff", "format", "-"], input=source, text=True, cwd=ROOT)
 

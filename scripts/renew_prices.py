@@ -19,7 +19,8 @@ from typing import Any
 import yaml
 
 from components.gke.machines import Machine, machine, machine_names
-from components.gke.prices import TABLE_PATH, billed_amounts, rate_keys
+from components.gke.prices import billed_amounts, rate_keys
+from components.gke.tables import FOLDER
 
 TOLERANCE = 1e-4
 _DISKS = {"hdd": "pd-standard", "balanced": "pd-balanced", "ssd": "pd-ssd", "local": "local-ssd"}
@@ -134,7 +135,7 @@ def as_text(table: dict[str, Any]) -> str:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Rebuild the price table from a pricing.yml.")
     parser.add_argument("price_list", type=Path, metavar="pricing.yml")
-    parser.add_argument("--output", type=Path, default=TABLE_PATH)
+    parser.add_argument("--output", type=Path, default=FOLDER / "prices.json")
     options = parser.parse_args(arguments)
     try:
         price_list = yaml.load(options.price_list.read_bytes(), yaml.CSafeLoader)

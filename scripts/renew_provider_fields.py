@@ -11,7 +11,9 @@ from typing import Any
 import pulumi_gcp.container as container
 from pulumi import _types
 
-from components.gke.provider_fields import TABLE
+from components.gke.tables import FOLDER
+
+TABLE = FOLDER / "provider-fields.json"
 
 _SCALARS: dict[Any, str] = {str: "string", bool: "boolean", int: "integer", float: "number"}
 

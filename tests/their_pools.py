@@ -4,7 +4,7 @@ import random
 
 from components.gke.provider_fields import merged
 from components.nodepool.cluster import ClusterFacts
-from components.nodepool.live import from_description
+from components.nodepool.provider import from_description
 
 ZONES = ["us-central1-a", "us-central1-b", "us-central1-c"]
 SCOPE = "https://www.googleapis.com/auth/"

@@ -1,15 +1,34 @@
 """The Finding that `doctor` and `fits` report, and the fixes that both suggest."""
 
 import re
-from typing import Self, assert_never
+from typing import Self
 
 from msgspec import Struct, structs
 
-from ..gke.labels import GPU_DRA_LABEL, GPU_RESOURCE, TPU_RESOURCE
+from ..gke.labels import GPU_DRA_LABEL, GPU_RESOURCE, TPU_RESOURCE, is_reserved
 from ..kube.quantities import EPHEMERAL_STORAGE, PODS
 from ..simulation.misfits import Misfit, Rule
-from ..simulation.node_keys import is_reserved
 
+MISFIT_FIXES = {
+    Rule.CORDON: "uncordon that node",
+    Rule.TAINT: "add a toleration for {}",
+    Rule.NODE_SELECTOR: "give a pool the label {}, or correct its nodeSelector",
+    Rule.NODE_AFFINITY: "provide a pool that meets its node affinity, or widen it",
+    Rule.MISSING_PVC: "create the PVC {}",
+    Rule.UNBOUND_PVC: "fix the PVC {} or its StorageClass",
+    Rule.LOCAL_PVC: "provide a local volume for the PVC {}, or use a StorageClass that makes disks",
+    Rule.VOLUME: "give the pool a node that has {}, or move the data",
+    Rule.HOST_PORT: "drop host port {}",
+    Rule.POD_AFFINITY: "start the pods that it must run beside, or make its pod affinity preferred",
+    Rule.ANTI_AFFINITY: "make the anti-affinity preferred",
+    Rule.SPREAD: "let its spread over {} be ScheduleAnyway, or set nodeTaintsPolicy: Honor",
+    Rule.RESOURCE: "request less {}, or use a pool with more room",
+    Rule.DEVICE_CLAIM: f"keep one node in the pool, or request {GPU_RESOURCE} in place of the ResourceClaim "
+    f"(for GPUs, the pool label {GPU_DRA_LABEL}=true also tells the autoscaler)",
+    Rule.QUEUE: "submit it through Kueue, or create a ProvisioningRequest and name it in the pod's annotation "
+    "autoscaling.x-k8s.io/consume-provisioning-request",
+    Rule.CLASS: "add the pool to the priorities of {}",
+}
 _RESOURCE_FIXES = {
     GPU_RESOURCE: "use a pool with enough GPUs",
     TPU_RESOURCE: "use a pool with enough TPUs",
@@ -53,49 +72,10 @@ class Finding(Entry, frozen=True, omit_defaults=True):
 def misfit_fix(misfit: Misfit) -> str:
     """What would fix one misfit, as a phrase."""
     subject = misfit.subject
-    match misfit.rule:
-        case Rule.CORDON:
-            return "uncordon that node"
-        case Rule.TAINT:
-            return f"add a toleration for {subject}"
-        case Rule.NODE_SELECTOR:
-            if is_reserved(subject.partition("=")[0]):
-                return f"provide a pool whose nodes have {subject}, or select another label"
-            return f"give a pool the label {subject}, or correct its nodeSelector"
-        case Rule.NODE_AFFINITY:
-            return "provide a pool that meets its node affinity, or widen it"
-        case Rule.MISSING_PVC:
-            return f"create the PVC {subject}"
-        case Rule.UNBOUND_PVC:
-            return f"fix the PVC {subject} or its StorageClass"
-        case Rule.LOCAL_PVC:
-            return f"provide a local volume for the PVC {subject}, or use a StorageClass that makes disks"
-        case Rule.VOLUME:
-            return f"give the pool a node that has {subject}, or move the data"
-        case Rule.HOST_PORT:
-            return f"drop host port {subject}"
-        case Rule.POD_AFFINITY:
-            return "start the pods that it must run beside, or make its pod affinity preferred"
-        case Rule.ANTI_AFFINITY:
-            return "make the anti-affinity preferred"
-        case Rule.SPREAD:
-            return f"let its spread over {subject} be ScheduleAnyway, or set nodeTaintsPolicy: Honor"
-        case Rule.RESOURCE:
-            return _RESOURCE_FIXES.get(subject, f"request less {subject}, or use a pool with more room")
-        case Rule.DEVICE_CLAIM:
-            return (
-                f"keep one node in the pool, or request {GPU_RESOURCE} in place of the ResourceClaim "
-                f"(for GPUs, the pool label {GPU_DRA_LABEL}=true also tells the autoscaler)"
-            )
-        case Rule.QUEUE:
-            return (
-                "submit it through Kueue, or create a ProvisioningRequest and name it in the pod's annotation "
-                "autoscaling.x-k8s.io/consume-provisioning-request"
-            )
-        case Rule.CLASS:
-            return f"add the pool to the priorities of {subject}"
-        case _:
-            assert_never(misfit.rule)
+    if misfit.rule is Rule.NODE_SELECTOR and is_reserved(subject.partition("=")[0]):
+        return f"provide a pool whose nodes have {subject}, or select another label"
+    is_special = misfit.rule is Rule.RESOURCE and subject in _RESOURCE_FIXES
+    return _RESOURCE_FIXES[subject] if is_special else MISFIT_FIXES[misfit.rule].format(subject)
 
 
 def scale_up_fix(failure: str, otherwise: str = _CHECK_QUOTA) -> str:

@@ -14,18 +14,14 @@ from ..kube.quantities import describe
 from ..kube.snapshot import Snapshot
 from ..simulation.cluster_pools import POOL_LABELS, ClusterPools, lacks_its_gpus
 from ..simulation.compute_classes import class_named_by, in_class_order
+from ..simulation.drain import LOWEST_PRIORITY
 from ..simulation.group_names import is_auto_name_of
 from ..simulation.idle_pods import PATIENCE, has_lasted
 from ..simulation.limits import Group, pool_of
 from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
-from ..simulation.node_keys import (
-    STARTUP_TAINT_PREFIXES,
-    is_from_a_device_plugin,
-    is_set_after_boot,
-    is_start_up_taint,
-)
 from ..simulation.scale_up import DescribedTemplate, Option, provisioning_request
 from ..simulation.scheduler import Scheduler
+from ..simulation.templates import STARTUP_TAINT_PREFIXES, is_from_a_device_plugin, is_set_after_boot, is_start_up_taint
 from .findings import Finding, joined, misfit_fix, scale_up_fix, sentence
 
 # The reasons in the autoscaler's noScaleUp log entries.
@@ -65,6 +61,11 @@ def wait(message: str, fix: str = "Wait.", *, pool: str = "", is_under_way: bool
     return PendingFinding(
         message, fix, pool=pool, is_problem=False, wakes=bool(pool), is_waiting=True, is_under_way=is_under_way
     )
+
+
+def too_low_a_priority(pod: Pod) -> PendingFinding:
+    message = f"Its priority is {pod.spec.priority}, and a pod below {LOWEST_PRIORITY} wakes no pool."
+    return PendingFinding(message, f"Give it a PriorityClass of {LOWEST_PRIORITY} or more.", missing=["priority"])
 
 
 class ScaleUpExplainer:

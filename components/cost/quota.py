@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from ..common.text import counted
 from ..gke.hardware import default_disk_type, local_ssd_gib
@@ -31,7 +30,7 @@ def quota_when_full(pools: Sequence[Pool], limits: ClusterLimits | None = None) 
     quota: Quota = {kind: {} for kind in (*_NOUNS, "diskGb")}
     for (kind, name), by_pool in sorted(needs.items()):
         users = [pool for pool in pools if pool.name in by_pool] if limits is None else pools
-        if amount := most_of(users, limits, partial(_share, by_pool)):
+        if amount := most_of(users, limits, lambda pool: by_pool.get(pool.name, 0)):  # noqa: B023
             quota[kind][name] = amount
     return quota
 
@@ -43,10 +42,6 @@ def in_words(quota: Quota) -> list[str]:
         for kind, amounts in quota.items()
         for name, amount in amounts.items()
     ]
-
-
-def _share(by_pool: dict[str, float], pool: Pool) -> float:
-    return by_pool.get(pool.name, 0)
 
 
 def _needs_of_a_node(pool: Pool) -> Iterator[tuple[str, str, float]]:

@@ -1,14 +1,13 @@
 """What each machine type can take: boot disks, local SSDs, GPUs and TPUs."""
 
-import json
 import math
 import re
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from .machines import family, machine, machine_names, needs_hyperdisk
+from .tables import table
 
 # N1 alone takes attached GPUs. For each count that GKE offers: the most vCPUs that may go with it.
 ATTACHED_GPUS = {
@@ -82,7 +81,7 @@ class TpuHost:
 def machine_limits(machine_type: str) -> MachineLimits | None:
     """What the type can take. None where Google's table does not say, so that nothing can be refused."""
     known, own = machine(machine_type), _by_type().get(_modelled_on(machine_type))
-    usual = _table()["families"].get(family(machine_type))
+    usual = table("machine-limits")["families"].get(family(machine_type))
     if usual is None or (own is None and (known is None or known.local_ssd_gib)):
         return None
     facts = usual | (own or {})
@@ -97,7 +96,7 @@ def machine_limits(machine_type: str) -> MachineLimits | None:
 
 
 def tpu_host(machine_type: str) -> TpuHost | None:
-    row = _table()["tpus"].get(machine_type)
+    row = table("machine-limits")["tpus"].get(machine_type)
     return TpuHost(*row) if row else None
 
 
@@ -143,7 +142,7 @@ def local_ssd_gib(machine_type: str) -> int:
 def accelerator_types() -> list[str]:
     """Every type of GPU and TPU that we know."""
     built_in = (each.gpu_type for each in map(machine, machine_names()) if each and each.gpu_type)
-    return sorted({*ATTACHED_GPUS, *built_in, *(row[0] for row in _table()["tpus"].values())})
+    return sorted({*ATTACHED_GPUS, *built_in, *(row[0] for row in table("machine-limits")["tpus"].values())})
 
 
 def smallest_with_gpu(gpu_type: str) -> str | None:
@@ -166,14 +165,8 @@ def _modelled_on(machine_type: str) -> str:
 @cache
 def _by_type() -> dict[str, dict[str, Any]]:
     """Where a type differs from its family."""
-    differences: dict[str, dict[str, Any]] = {name: {} for name in _table()["tpus"]}
-    for row in _table()["byType"]:
+    differences: dict[str, dict[str, Any]] = {name: {} for name in table("machine-limits")["tpus"]}
+    for row in table("machine-limits")["byType"]:
         for name in row["types"]:
             differences.setdefault(name, {}).update(row)
     return differences
-
-
-@cache
-def _table() -> dict[str, Any]:
-    table: dict[str, Any] = json.loads((Path(__file__).parent / "data" / "machine-limits.json").read_bytes())
-    return table

@@ -1,6 +1,9 @@
 """The labels and taints on GKE's nodes, and our own."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 POOL_LABEL = "gke-zero/pool"
 SYSTEM_POOL = "system"
@@ -27,6 +30,9 @@ COMPUTE_CLASS_LABEL = "cloud.google.com/compute-class"
 GPU_DRA_LABEL = "cloud.google.com/gke-nvidia-gpu-dra-driver"
 TPU_DRA_LABEL = "cloud.google.com/gke-tpu-dra-driver"
 
+_RESERVED_DOMAIN = re.compile(
+    r"(?!(.+\.)?node-restriction\.kubernetes\.io/)(.+\.)?(kubernetes\.io|k8s\.io|gke\.io|cloud\.google\.com)(\.networks)?/"
+)
 # Under a reserved prefix, yet Google's documentation tells users to put them on a pool.
 SET_BY_USERS = (
     COMPUTE_CLASS_LABEL,
@@ -68,6 +74,14 @@ class Taint:
         """What a pod lists to tolerate exactly this taint."""
         return {"key": self.key, "operator": "Equal", "value": self.value, "effect": self.effect}
 
+    @classmethod
+    def from_api(cls, taint: Mapping[str, Any]) -> Self:
+        effect = next((ours for ours, theirs in API_EFFECTS.items() if theirs == taint["effect"]), taint["effect"])
+        return cls(taint["key"], taint.get("value") or "", effect)
+
+    def to_api(self) -> dict[str, str]:
+        return {"key": self.key, "value": self.value, "effect": API_EFFECTS[self.effect]}
+
     @property
     def repels(self) -> bool:
         """Whether the scheduler keeps pods off, and does not merely prefer to."""
@@ -99,3 +113,8 @@ def is_zone(location: str) -> bool:
 
 def is_named_like_a_system_pool(name: str) -> bool:
     return any(word in name for word in (SYSTEM_POOL, "core", "default", "main", "infra", "primary"))
+
+
+def is_reserved(key: str) -> bool:
+    """Whether it is under a prefix of GKE's or of Kubernetes', which users cannot set on a pool."""
+    return bool(_RESERVED_DOMAIN.match(key)) and key not in SET_BY_USERS

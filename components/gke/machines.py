@@ -1,13 +1,13 @@
 """Compute Engine's machine types: their size, architecture and built-in GPUs."""
 
-import json
 import math
 import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Literal
+
+from .tables import table
 
 Architecture = Literal["amd64", "arm64"]
 
@@ -194,9 +194,8 @@ def _machine(name: str, vcpus: int, gib: float, gpus: float = 0, ssd_gib: int = 
 
 @cache
 def _predefined() -> dict[str, Machine]:
-    table = json.loads((Path(__file__).parent / "data" / "machines.json").read_bytes())
-    machines = {name: _machine(name, *row) for name, row in table["irregular"].items()}
-    for pattern, series in table["series"].items():
+    machines = {name: _machine(name, *row) for name, row in table("machines")["irregular"].items()}
+    for pattern, series in table("machines")["series"].items():
         ssds = series.get("ssdGib") or [0] * len(series["vcpus"])
         for vcpus, ssd_gib in zip(series["vcpus"], ssds, strict=True):
             name = pattern.replace("#", str(vcpus))

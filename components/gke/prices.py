@@ -4,14 +4,8 @@ data/prices.json holds hourly rates for a vCPU, a GiB of memory, a GPU and a GiB
 family and region. scripts/renew_prices.py writes it.
 """
 
-import json
-from functools import cache
-from pathlib import Path
-from typing import Any
-
 from .machines import Machine, extended_memory_mib, family
-
-TABLE_PATH = Path(__file__).parent / "data" / "prices.json"
+from .tables import table
 
 HOURS_A_MONTH = 730
 CLUSTER_FEE_HOURLY = 0.10
@@ -35,21 +29,21 @@ _BILLED_SHARED_VCPUS = {"micro": 0.25, "small": 0.5, "medium": 1.0}
 
 def prices_date() -> str:
     """The day of the price list, as YYYY-MM-DD."""
-    return str(_table()["date"])
+    return str(table("prices")["date"])
 
 
 def regions() -> list[str]:
     """Every region that has prices."""
-    return list(_table()["regions"])
+    return list(table("prices")["regions"])
 
 
 def machine_hourly(machine: Machine, region: str, *, spot: bool = False) -> float | None:
     """A machine with its built-in GPUs and local SSDs."""
-    table = _table()
-    key = next((key for key in rate_keys(machine.name) if key in table["rates"]), None)
-    if key is None or machine.name in table["unpriced"] or region not in table["regions"]:
+    prices = table("prices")
+    key = next((key for key in rate_keys(machine.name) if key in prices["rates"]), None)
+    if key is None or machine.name in prices["unpriced"] or region not in prices["regions"]:
         return None
-    rates = table["rates"][key]["spot" if spot else "onDemand"][table["regions"].index(region)]
+    rates = prices["rates"][key]["spot" if spot else "onDemand"][prices["regions"].index(region)]
     if rates is None:
         return None
     # The table leaves out trailing rates of zero.
@@ -59,10 +53,10 @@ def machine_hourly(machine: Machine, region: str, *, spot: bool = False) -> floa
 
 def disk_gib_monthly(disk_type: str, region: str) -> float | None:
     """A GiB of pd-standard, pd-balanced, pd-ssd or local-ssd."""
-    table = _table()
-    if disk_type not in table["disks"] or region not in table["regions"]:
+    prices = table("prices")
+    if disk_type not in prices["disks"] or region not in prices["regions"]:
         return None
-    price: float | None = table["disks"][disk_type][table["regions"].index(region)]
+    price: float | None = prices["disks"][disk_type][prices["regions"].index(region)]
     return price
 
 
@@ -81,9 +75,3 @@ def billed_amounts(machine: Machine) -> tuple[float, float, float, float]:
         vcpus *= _CUSTOM_PREMIUM
         gib = (gib - extended_gib) * _CUSTOM_PREMIUM + extended_gib * _EXTENDED_MEMORY_PREMIUM
     return vcpus, gib, machine.gpu_count, machine.local_ssd_gib
-
-
-@cache
-def _table() -> dict[str, Any]:
-    table: dict[str, Any] = json.loads(TABLE_PATH.read_bytes())
-    return table

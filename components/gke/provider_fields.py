@@ -1,20 +1,16 @@
 """The fields of container.Cluster and container.NodePool, as pulumi-gcp names them."""
 
-import json
 from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any, Literal
 
-TABLE = Path(__file__).parent / "data" / "provider-fields.json"
+from .tables import table
 
 Kind = Literal["cluster", "pool"]
 
 
-@cache
 def provider_fields(kind: Kind) -> dict[str, Any]:
     """Each field's shape: a scalar's name, 'map', a list of one shape, or a dict of fields."""
-    fields: dict[str, Any] = json.loads(TABLE.read_bytes())[kind]
+    fields: dict[str, Any] = table("provider-fields")[kind]
     return fields
 
 

@@ -15,18 +15,7 @@ DNS = "kube-dns"
 TYPHA_PORT = 5473
 
 # (nodes in the cluster, replicas from there on). Konnectivity's steps past 6 are unconfirmed.
-_KONNECTIVITY_STEPS = (
-    (1, 1),
-    (2, 2),
-    (3, 3),
-    (4, 4),
-    (5, 5),
-    (6, 6),
-    (10, 8),
-    (100, 12),
-    (250, 18),
-    (500, 25),
-)
+_KONNECTIVITY_STEPS = (*((nodes, nodes) for nodes in range(1, 7)), (10, 8), (100, 12), (250, 18), (500, 25))
 _TYPHA_STEPS = ((1, 1), (2, 2), (100, 3), (250, 4), (500, 5), (1000, 6), (1500, 7), (2000, 8))
 
 

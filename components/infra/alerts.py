@@ -1,8 +1,6 @@
 """Cloud Monitoring policies that tell of idle nodes."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
@@ -49,7 +47,7 @@ def make_alerts(
     policies: list[pulumi.Resource] = []
     for pool in watched:
         groups = pools[pool.name].instance_group_urls
-        inputs = pulumi.Output.all(cluster, groups).apply(partial(_spread, partial(policy_inputs, settings, pool)))
+        inputs = pulumi.Output.all(pool, cluster, groups).apply(lambda known: policy_inputs(settings, *known))
         policies.append(
             gcp.monitoring.AlertPolicy(
                 f"{name}-{pool.name}-idle",
@@ -64,7 +62,3 @@ def make_alerts(
             )
         )
     return [*emails.values(), *policies]
-
-
-def _spread(function: Any, arguments: list[Any]) -> Any:
-    return function(*arguments)

@@ -96,8 +96,8 @@ def look_up_subnet(settings: ClusterSettings, parent: pulumi.Resource) -> pulumi
 
     def look_up(path: str, host_project: str | None, project: str | None) -> Subnet:
         with _explained(f"the subnetwork {path} in {region}", "gcloud compute networks subnets list"):
-            owner = host_project or _project_in(path) or project
-            found = ask_compute("getSubnetwork", parent, name=_last_part(path), region=region, project=owner)
+            owner = host_project or path.partition("projects/")[2].partition("/")[0] or project
+            found = ask_compute("getSubnetwork", parent, name=path.rpartition("/")[2], region=region, project=owner)
         ranges = {extra["rangeName"]: extra["ipCidrRange"] for extra in found.get("secondaryIpRanges") or ()}
         return Subnet(found["ipCidrRange"], ranges, bool(found.get("privateIpGoogleAccess")))
 
@@ -120,11 +120,3 @@ def _explained(what: str, listing: str) -> Iterator[None]:
         raise pulumi.RunError(
             plain(f"Cannot look up {what}: {cause}. Check the name, `location` and the project against `{listing}`.")
         ) from None
-
-
-def _last_part(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _project_in(path: str) -> str | None:
-    return path.partition("projects/")[2].partition("/")[0] or None

@@ -1,5 +1,6 @@
 """Declares a container.NodePool from its plan, with what an adopted one needs beside it."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,22 +10,24 @@ import pulumi
 import pulumi_gcp as gcp
 
 from ..gke.labels import ADOPTED_BY_LABEL, GKE_POOL_LABEL, MADE_BY_LABEL, POOL_LABEL, SYSTEM_POOL
+from ..gke.provider_fields import field_at
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.credentials import with_secrets
+from ..nodepool.features import FEATURES
 from ..nodepool.node import node_taints
 from ..pinning.running_pods import Update
 from ..plan.cluster import PoolSet
+from ..plan.overrides import without_outputs
 from ..plan.pool_changes import pool_changes
 from ..plan.pool_inputs import PoolPlan, Takeover
 from ..providers.adoption import Adoption, PoolTaints
 from ..settings.models import SystemPoolArgs, WorkloadPoolArgs
 from ..settings.problems import SettingsError
 from .lookups import locate_cluster, look_up_cluster
-from .names import LONGEST_GKE_NAME, google_name, python_names
+from .names import LONGEST_GKE_NAME, google_name, python_names, short_hash
 from .outputs import LONG_TIMEOUTS, after
-from .own_pools import is_named_after
-from .pool_safety import PoolSafety, access_to, deletable_cluster_behind, own_pools
-from .stated_price import record_price
+from .own_pools import is_named_after, own_pools
+from .pool_safety import PoolSafety, access_to, deletable_cluster_behind
 from .warnings import report_warnings
 
 _FROM_THE_CLUSTER = ("nodeLocations", "networkConfig")  # Fields that a first plan may lack.
@@ -164,3 +167,23 @@ def _completed(plan: PoolPlan, account: pulumi.Input[str | None], mark: pulumi.O
     if plan.takeover:
         return with_secrets({**plan.inputs, "nodeConfig": config}, pulumi.Output.secret)
     return {**plan.inputs, "nodeConfig": {"serviceAccount": account, **config}}
+
+
+def record_price(
+    name: str, hourly_price: float, location: str, plan: pulumi.Output[PoolPlan], pool: pulumi.Resource
+) -> None:
+    """Records a pool's `hourlyPrice` for `review`, in a component, which has no provider to call.
+
+    No field of the pool can hold it: a resource label recreates every node, and a node's label is public.
+    """
+    inputs = {"hourlyPrice": hourly_price, "location": location, "billed": plan.apply(_billed)}
+    options = pulumi.ResourceOptions(parent=pool, protect=False)
+    pulumi.ComponentResource("gke-zero:index:StatedPrice", name, inputs, options).register_outputs({})
+
+
+def _billed(plan: PoolPlan) -> str:
+    """Changes with whatever else the pool's cost depends on, so that a preview without --show-sames has the price."""
+    inputs, spec = without_outputs(plan.inputs), plan.spec
+    hardware = [field_at(inputs, path) for feature in FEATURES for path in feature.priced]
+    counts = [spec.gke_name, spec.min_nodes, spec.max_nodes, plan.warm and plan.warm.inputs()]
+    return short_hash(json.dumps([hardware, counts], sort_keys=True, default=str))

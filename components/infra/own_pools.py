@@ -1,14 +1,46 @@
 """Which of a cluster's pools are a component's own: its mark on them tells."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from itertools import count
+from typing import Any, NamedTuple
 
-from ..nodepool.cluster import PoolOwner
+import pulumi
+
+from ..nodepool.cluster import ClusterFacts, PoolOwner
 from ..nodepool.model import Pool
+from ..providers import pool_owner
+from .interrupted import refuse_a_plain_rerun
 from .names import LONGEST_GKE_NAME, google_name, short_hash, stack_name
+from .outputs import after, all_known_or_none, known_or_none
 
 _OUR_ACCOUNT = re.compile(r"[-a-z0-9]+-nodes-([0-9a-f]{6})@")
+
+
+class Ownership(NamedTuple):
+    mark: pulumi.Output[str]  # For the component's pools. A preview always knows it.
+    cluster: pulumi.Output[ClusterFacts | None]  # With its owner. None while the cluster is yet to be made.
+
+
+def own_pools(
+    name: str,
+    fields: pulumi.Input[Mapping[str, Any] | None],
+    planned: Collection[str],
+    is_named_as_ours: Callable[[Pool], bool],
+    parent: pulumi.Resource,
+) -> Ownership:
+    """Declares the component's mark, and finds the pools that have it in the cluster that `fields` describe."""
+    facts = known_or_none(fields).apply(lambda found: ClusterFacts.from_provider(found) if found else None)
+    unused = facts.apply(lambda found: unused_mark(name, found.pools.values() if found else ()))
+    options = pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun()), ignore_changes=["mark"])
+    record = pool_owner.PoolOwner(name, {"mark": unused}, options)
+    mark = all_known_or_none(record.id, unused).apply(lambda marks: str(marks[0] or marks[1]))
+
+    def with_owner(found: ClusterFacts | None, mark: str) -> ClusterFacts | None:
+        return found and replace(found, owner=owner_of(mark, found.pools.values(), planned, is_named_as_ours))
+
+    return Ownership(mark, pulumi.Output.all(facts, mark).apply(lambda both: with_owner(*both)))
 
 
 def unused_mark(component: str, pools: Iterable[Pool]) -> str:

@@ -1,9 +1,8 @@
 """What keeps a change to a pool, or its deletion, from stranding pods."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
@@ -11,50 +10,18 @@ import pulumi_gcp as gcp
 from ..common.errors import ClusterError
 from ..gke.access import Access
 from ..gke.system_workloads import SYSTEM_NAMESPACES
-from ..kube.client import DEFAULT_PATIENCE_SECONDS, Client
-from ..kube.connections import ONE_LOOK, connect
-from ..kube.kubeconfig import gke_kubeconfig
+from ..kube.client import DEFAULT_PATIENCE_SECONDS, ONE_LOOK, Client, connect
 from ..kube.objects import Node
-from ..nodepool.cluster import ClusterFacts
-from ..nodepool.model import Pool
 from ..pinning.discovery import wanted_namespaces
 from ..pinning.running_pods import StrandsSystemPodError, Update, Verdict, confirm_pins_have_moved, try_update
 from ..plan.pool_inputs import PoolPlan
 from ..providers.pool_guard import PoolGuard
-from ..providers.pool_owner import PoolOwner
 from ..settings.models import SystemWorkloadsSettings
 from ..simulation.impact.message import NONE_AFFECTED, as_message, not_checked, released_with_pins
 from ..simulation.templates import template_node
 from .internals import resource_with_urn, sources_of, value_of
-from .interrupted import refuse_a_plain_rerun
 from .names import stack_name
-from .outputs import after, all_known_or_none, known_or_none, unknown, without_traceback
-from .own_pools import owner_of, unused_mark
-
-
-class Ownership(NamedTuple):
-    mark: pulumi.Output[str]  # For the component's pools. A preview always knows it.
-    cluster: pulumi.Output[ClusterFacts | None]  # With its owner. None while the cluster is yet to be made.
-
-
-def own_pools(
-    name: str,
-    fields: pulumi.Input[Mapping[str, Any] | None],
-    planned: Collection[str],
-    is_named_as_ours: Callable[[Pool], bool],
-    parent: pulumi.Resource,
-) -> Ownership:
-    """Declares the component's mark, and finds the pools that have it in the cluster that `fields` describe."""
-    facts = known_or_none(fields).apply(lambda found: ClusterFacts.from_provider(found) if found else None)
-    unused = facts.apply(lambda found: unused_mark(name, found.pools.values() if found else ()))
-    options = pulumi.ResourceOptions(parent=parent, depends_on=after(refuse_a_plain_rerun()), ignore_changes=["mark"])
-    record = PoolOwner(name, {"mark": unused}, options)
-    mark = all_known_or_none(record.id, unused).apply(lambda marks: str(marks[0] or marks[1]))
-
-    def with_owner(found: ClusterFacts | None, mark: str) -> ClusterFacts | None:
-        return found and replace(found, owner=owner_of(mark, found.pools.values(), planned, is_named_as_ours))
-
-    return Ownership(mark, pulumi.Output.all(facts, mark).apply(lambda both: with_owner(*both)))
+from .outputs import all_known_or_none, unknown, without_traceback
 
 
 @dataclass(frozen=True)
@@ -72,7 +39,7 @@ class PoolSafety:
         """The inputs with which a dynamic resource reaches the cluster."""
         return {
             "cluster": self.access.apply(lambda known: known.id),
-            "kubeconfig": self.access.apply(kubeconfig_of),
+            "kubeconfig": self.access.apply(lambda known: known.kubeconfig),
             "timeoutSeconds": self._timeout,
         }
 
@@ -144,11 +111,9 @@ class PoolSafety:
 
     def _client(self, access: Access, preview: bool) -> Client:
         if not self._needs_answer:
-            connect(kubeconfig_of(access), ONE_LOOK).get("/version")
+            connect(access.kubeconfig, ONE_LOOK).get("/version")
         is_brief = preview or not self._needs_answer
-        return connect(
-            kubeconfig_of(access), min(self._timeout, DEFAULT_PATIENCE_SECONDS) if is_brief else self._timeout
-        )
+        return connect(access.kubeconfig, min(self._timeout, DEFAULT_PATIENCE_SECONDS) if is_brief else self._timeout)
 
 
 def _report(verdict: Verdict, component: pulumi.Resource, *, preview: bool) -> None:
@@ -164,10 +129,6 @@ def _report(verdict: Verdict, component: pulumi.Resource, *, preview: bool) -> N
 def access_to(cluster: pulumi.Output[dict[str, Any]]) -> pulumi.Output[Access]:
     """How to reach the cluster. Unknown until it has an endpoint."""
     return cluster.apply(lambda fields: Access.from_provider(fields) if fields.get("endpoint") else unknown())
-
-
-def kubeconfig_of(access: Access) -> str:
-    return gke_kubeconfig(access.context, access.host, access.ca_certificate)
 
 
 def planned_nodes(plan: PoolPlan) -> list[Node]:

@@ -8,8 +8,11 @@ import json
 import logging
 import ssl
 from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -23,7 +26,7 @@ from kubernetes.config import ConfigException, load_kube_config, load_kube_confi
 
 from ..common.errors import ApiError, ClusterError
 from ..common.text import plain
-from .retries import is_untrusted, retries_for
+from .waiting import is_untrusted, retries_for
 
 DEFAULT_PATIENCE_SECONDS = 20.0
 _LONGEST_CALL_SECONDS = 60.0
@@ -41,6 +44,9 @@ _UNREACHABLE_ADVICE = (
     "A zonal control plane is down for minutes while GKE upgrades or resizes it, so try again. "
     "If the cluster was deleted, see docs/day-two.md."
 )
+ONE_LOOK = 3.0  # Seconds to keep trying a cluster that may not answer.
+
+_connecting = Lock()
 
 
 class UnreachableError(ClusterError):
@@ -206,3 +212,16 @@ def _api_error(service: str, method: str, path: str, response: Any) -> ApiError:
     message = f"{service[0].upper()}{service[1:]} answered {response.status} to {call}: {plain(detail).rstrip('.')}."
     advice = _SYSTEM_POLICY_ADVICE if _SYSTEM_POLICY in message else _ADVICE.get(response.status, "")
     return ApiError(response.status, f"{message} {advice}".rstrip())
+
+
+def connect(kubeconfig: str, patience: float) -> Client:
+    with _connecting:
+        client = copy(_client(kubeconfig))
+    client.patience = patience
+    return client
+
+
+@cache
+def _client(kubeconfig: str) -> Client:
+    """The one client for this kubeconfig, since each new client runs the auth plugin."""
+    return Client.from_kubeconfig(kubeconfig)

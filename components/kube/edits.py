@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
-from ..common.errors import ApiError, ClusterError
+from ..common.errors import ApiError, ClusterError, ignoring
 from .client import Client
 from .objects import Deployment, Pod, StatefulSet, Workload
 from .snapshot import decode_page
@@ -46,7 +46,7 @@ class Target:
     def read(self) -> Workload | None:
         """The workload as it is now. None when it has gone, as GKE's upgrades rename some."""
         found = read_if_there(self.client, self.path)
-        return None if found is None else msgspec.json.decode(found, type=_KINDS[self.kind])
+        return None if found is None else msgspec.convert(found, _KINDS[self.kind])
 
     def edit(self, patch_for: Callable[[Workload], Json | None]) -> None:
         edit(self.client, self.path, str(self), lambda found: patch_for(msgspec.convert(found, _KINDS[self.kind])))
@@ -67,32 +67,26 @@ def read_replica_sets(client: Client, namespace: str, **query: str) -> list[Repl
     return [each for page in pages for each in decode_page(ReplicaSet, page) if each.spec.replicas]
 
 
-def read_if_there(client: Client, path: str) -> bytes | None:
-    try:
-        return client.get(path)
-    except ApiError as error:
-        if error.status == HTTPStatus.NOT_FOUND:
-            return None
-        raise
+def read_if_there(client: Client, path: str) -> Json | None:
+    with ignoring(HTTPStatus.NOT_FOUND):
+        return dict(msgspec.json.decode(client.get(path)))
+    return None
+
+
+def create_if_missing(client: Client, collection: str, manifest: Json) -> None:
+    with ignoring(HTTPStatus.CONFLICT):
+        client.post(collection, manifest)
 
 
 def delete_if_there(client: Client, path: str) -> None:
-    try:
+    with ignoring(HTTPStatus.NOT_FOUND):
         client.delete(path)
-    except ApiError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
 
 
 def edit(client: Client, path: str, name: str, patch_for: Callable[[Json], Json | None]) -> None:
     """Merge-patches the resourceVersion that `patch_for` saw, and retries on a conflict. Skips a deleted object."""
     for attempt in range(1, _CONFLICT_TRIES + 1):
-        found = read_if_there(client, path)
-        if found is None:
-            return
-        current = msgspec.json.decode(found)
-        patch = patch_for(current)
-        if patch is None:
+        if (current := read_if_there(client, path)) is None or (patch := patch_for(current)) is None:
             return
         version = {"resourceVersion": current["metadata"]["resourceVersion"]}
         try:

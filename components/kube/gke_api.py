@@ -5,7 +5,7 @@ import os
 from http import HTTPStatus
 from typing import Any, Self
 
-from ..common.errors import ApiError, ClusterError
+from ..common.errors import ApiError, ClusterError, ignoring
 from ..common.text import plain
 from .client import Client
 from .waiting import polls
@@ -26,12 +26,9 @@ class GkeApi(Client):
 
     def node_pools(self, cluster: str) -> list[dict[str, Any]]:
         """The pools of the cluster with this id. One that is gone has none."""
-        try:
+        with ignoring(HTTPStatus.NOT_FOUND):
             return list(json.loads(self.get(f"/{cluster}/nodePools")).get("nodePools", ()))
-        except ApiError as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                return []
-            raise
+        return []
 
     def update_pool(self, pool: str, update: dict[str, Any], timeout: float) -> None:
         """Makes one change to the pool with this id, and waits for it."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..common.text import plain
+from ..gke.provider_fields import nested
 
 _TEMPLATES = {
     **dict.fromkeys(("deployment", "deploy", "statefulset", "sts", "daemonset", "ds"), "spec.template.spec"),
@@ -26,13 +27,6 @@ def patch_command(workload: str, pod_spec: Mapping[str, Any], namespace: str | N
     path = _TEMPLATES.get(kind.lower().partition(".")[0]) or _TEMPLATES.get(kind.lower().removesuffix("s"))
     if not (path and name):
         return None
-    patch = json.dumps(under_keys(path, pod_spec), separators=(",", ":"))
+    patch = json.dumps(nested({path: pod_spec}), separators=(",", ":"))
     where = ["-n", plain(namespace)] if namespace else []
     return shlex.join(["kubectl", *where, "patch", plain(workload), "--type=merge", "-p", patch])
-
-
-def under_keys(path: str, value: Any) -> Any:
-    """The value nested under dotted keys."""
-    for key in reversed([key for key in path.split(".") if key]):
-        value = {key: value}
-    return value

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..common.errors import InputError
 from ..common.text import plain
-from ..gke.labels import Taint
+from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, Taint
 from .podspec import Container, PodSpec, Resources
 from .quantities import PODS, Amounts, Quantity, amounts
 from .selectors import LabelSelector, NodeSelector, Part
@@ -179,6 +179,12 @@ class Pod(Object, frozen=True):
         return self.metadata.annotations.get(DAEMON_ANNOTATION) == "true"
 
     @property
+    def is_replicated(self) -> bool:
+        """Whether it belongs to a Deployment or a StatefulSet, which are what a pin changes."""
+        owner = self.controller
+        return owner is not None and owner.kind in ("ReplicaSet", "StatefulSet") and owner.is_built_in
+
+    @property
     def workload(self) -> WorkloadName:
         """What a person edits to change the pod: its controller, a ReplicaSet's Deployment, or the pod itself."""
         owner = self.controller
@@ -251,7 +257,6 @@ class PodTemplate(Part, frozen=True):
 
 
 class RollingUpdate(Part, frozen=True):
-    max_surge: int | str | None = None
     max_unavailable: int | str | None = None
     partition: int = 0
 
@@ -290,6 +295,10 @@ class Workload(Object, frozen=True):
 
     spec: WorkloadSpec = WorkloadSpec()
     status: WorkloadStatus = WorkloadStatus()
+
+    @property
+    def full_name(self) -> WorkloadName:
+        return WorkloadName(self.kind, self.metadata.namespace, self.name)
 
     def new_pod(self, name: str) -> Pod:
         """A pod as the API server would store it, had this workload just created it."""
@@ -472,7 +481,10 @@ class ComputeClass(Object, frozen=True):
 
 
 class Namespace(Object, frozen=True):
-    pass
+    @property
+    def default_class(self) -> str | None:
+        """The ComputeClass that GKE makes its new pods select."""
+        return self.metadata.labels.get(DEFAULT_CLASS_FOR_ALL_LABEL) or self.metadata.labels.get(DEFAULT_CLASS_LABEL)
 
 
 class ConfigMap(Object, frozen=True):

@@ -1,5 +1,7 @@
 """The parts of a pod's spec that decide where it can run."""
 
+from collections.abc import Iterable
+
 from msgspec import field
 
 from ..gke.labels import Taint
@@ -94,20 +96,12 @@ class EmptyDir(Part, frozen=True):
     medium: str = ""
 
 
-class HostPath(Part, frozen=True):
-    pass
-
-
-class Ephemeral(Part, frozen=True):
-    pass
-
-
 class Volume(Part, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     empty_dir: EmptyDir | None = None
-    host_path: HostPath | None = None
-    ephemeral: Ephemeral | None = None
+    host_path: Part | None = None
+    ephemeral: Part | None = None
 
     @property
     def is_on_node_disk(self) -> bool:
@@ -134,6 +128,7 @@ class PodSpec(Part, frozen=True):
     priority: int = 0
     priority_class_name: str = ""
     restart_policy: str = "Always"
+    runtime_class_name: str = ""
     scheduler_name: str = "default-scheduler"
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
@@ -141,6 +136,9 @@ class PodSpec(Part, frozen=True):
 
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)
+
+    def repelled_by(self, taints: Iterable[Taint]) -> list[Taint]:
+        return [taint for taint in taints if taint.repels and not self.tolerates(taint)]
 
     def host_ports(self) -> list[Port]:
         """The ports that the pod holds on its node for as long as it runs."""

@@ -59,10 +59,6 @@ def read_pdbs(client: Client) -> list[PodDisruptionBudget]:
     return _list(client, PodDisruptionBudget, SYSTEM_NAMESPACE)
 
 
-def read_autoscaler_status(client: Client) -> list[ConfigMap]:
-    return read_snapshot(client, [ConfigMap]).all(ConfigMap)
-
-
 def read_pdbs_and_pods(client: Client) -> Snapshot:
     """Everything in kube-system that a new PDB could clash with."""
     kinds: tuple[type[Object], ...] = (PodDisruptionBudget, DaemonSet, Pod)
@@ -73,7 +69,7 @@ def read_pool(client: Client, nodes: Sequence[Node]) -> Snapshot:
     """These nodes, the pods on them and the autoscaler's status. Only a new pin needs it."""
     names = {node.name for node in nodes}
     pods = [pod for pod in _list(client, Pod) if pod.spec.node_name in names]
-    return Snapshot([*nodes, *pods, *read_autoscaler_status(client)])
+    return Snapshot([*nodes, *pods, *read_snapshot(client, [ConfigMap]).all(ConfigMap)])
 
 
 def _list(client: Client, kind: type[Kind], namespace: str | None = None, **query: str) -> list[Kind]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from http import HTTPStatus
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Generic, Protocol, TypeVar, cast
 
 import msgspec
 
-from ..common.errors import ApiError, ClusterError
+from ..common.errors import ApiError, ClusterError, ignoring
 from ..common.text import plain
 from ..gke.system_workloads import SYSTEM_NAMESPACE
 from .objects import (
@@ -30,6 +30,8 @@ from .objects import (
     ReplicationController,
     StatefulSet,
     StorageClass,
+    Workload,
+    WorkloadName,
 )
 
 T = TypeVar("T", bound=Object)
@@ -126,6 +128,11 @@ class Snapshot:
     def pods(self) -> list[Pod]:
         return self.all(Pod)
 
+    @cached_property
+    def workloads(self) -> dict[WorkloadName, Workload]:
+        found: list[Workload] = [*self.all(Deployment), *self.all(StatefulSet), *self.all(DaemonSet)]
+        return {each.full_name: each for each in found}
+
     def workload_of(self, pod: Pod) -> Object | None:
         """The object that `pod.workload` names, if the pod has a controller and that was read."""
         kind, namespace, name = pod.workload
@@ -144,15 +151,10 @@ class _Page(msgspec.Struct, Generic[T]):
     items: list[T] | None = None
 
 
-@cache
-def _page_decoder(kind: type[Object]) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(_Page[kind])  # type: ignore[valid-type]
-
-
 def decode_page(kind: type[T], page: bytes) -> list[T]:
     """The items of one page of an API list, which do not state their own kind."""
     try:
-        return _page_decoder(kind).decode(page).items or []
+        return msgspec.json.decode(page, type=_Page[kind]).items or []  # type: ignore[valid-type]
     except msgspec.DecodeError as error:
         raise ClusterError(f"The cluster's list of {kind.__name__}s is unreadable: {_fault(page, error)}") from None
 
@@ -200,13 +202,10 @@ def _batches(client: Reader, kind: type[Object]) -> Iterator[list[Object]]:
 
 
 def _autoscaler_status(client: Reader) -> list[Object]:
-    try:
+    with ignoring(HTTPStatus.NOT_FOUND):
         answer = client.get(f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/configmaps/{STATUS_CONFIG_MAP}")
-    except ApiError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
-        return []
-    try:
-        return [msgspec.json.decode(answer, type=ConfigMap)]
-    except msgspec.DecodeError as error:
-        raise ClusterError(f"The ConfigMap {STATUS_CONFIG_MAP} is unreadable: {_fault(answer, error)}") from None
+        try:
+            return [msgspec.json.decode(answer, type=ConfigMap)]
+        except msgspec.DecodeError as error:
+            raise ClusterError(f"The ConfigMap {STATUS_CONFIG_MAP} is unreadable: {_fault(answer, error)}") from None
+    return []

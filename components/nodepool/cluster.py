@@ -10,9 +10,8 @@ from ..gke.provider_fields import field_at
 from ..gke.system_workloads import Addons
 from .features.software import confidential_type
 from .limits import ClusterLimits
-from .live import from_lookup
 from .model import Pool
-from .provider import from_provider
+from .provider import from_lookup, from_provider
 
 _HOLDS_NODES = "NO_MINOR_OR_NODE_UPGRADES"
 

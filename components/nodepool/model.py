@@ -95,6 +95,7 @@ class Pool:
     image_streaming: bool = False
     version: str | None = None
     gvisor: bool = False
+    runtime_class: str | None = None  # For its placement. Only the setting `sandbox` gives one.
     confidential: str | None = None  # SEV, SEV_SNP or TDX.
     hugepages_2m: int = 0
     hugepages_1g: int = 0

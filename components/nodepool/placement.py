@@ -20,6 +20,7 @@ class Placement(Mapping[str, Any]):
 
     node_selector: dict[str, str]
     tolerations: list[dict[str, str]]
+    runtime_class_name: str | None = None
 
     @classmethod
     def of(cls, pool: Pool) -> Self:
@@ -28,13 +29,14 @@ class Placement(Mapping[str, Any]):
         required = (COMPUTE_CLASS_LABEL,) if pool.compute_class else (TPU_LABEL, TPU_TOPOLOGY_LABEL)
         selected = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, *required, *([OS_LABEL] if pool.windows else []))
         labels = {**node_of(pool, "").labels, POOL_LABEL: pool.name}
-        return cls({key: labels[key] for key in selected if key in labels}, _tolerations([pool]))
+        return cls({key: labels[key] for key in selected if key in labels}, _tolerations([pool]), pool.runtime_class)
 
     @classmethod
     def of_class(cls, name: str, pools: Sequence[Pool]) -> Self:
         """Reaches any of the class's pools."""
         windows = {OS_LABEL: "windows"} if pools and all(pool.windows for pool in pools) else {}
-        return cls({COMPUTE_CLASS_LABEL: name, **windows}, _tolerations(pools))
+        runtime = pools[0].runtime_class if pools and all(pool.runtime_class for pool in pools) else None
+        return cls({COMPUTE_CLASS_LABEL: name, **windows}, _tolerations(pools), runtime)
 
     @property
     def affinity(self) -> dict[str, Any]:
@@ -45,16 +47,17 @@ class Placement(Mapping[str, Any]):
 
     def manifest(self) -> dict[str, Any]:
         """The placement as a Kubernetes manifest spells it."""
-        return {"nodeSelector": self.node_selector, "tolerations": self.tolerations}
+        runtime = {"runtimeClassName": self.runtime_class_name} if self.runtime_class_name else {}
+        return {"nodeSelector": self.node_selector, "tolerations": self.tolerations, **runtime}
 
     def __getitem__(self, key: str) -> Any:
         return vars(self)[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(vars(self))
+        return (key for key, value in vars(self).items() if value is not None)
 
     def __len__(self) -> int:
-        return len(vars(self))
+        return len(self.manifest())
 
 
 def _tolerations(pools: Sequence[Pool]) -> list[dict[str, str]]:

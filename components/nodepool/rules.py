@@ -11,17 +11,18 @@ from .model import Pool
 from .node import agents_on, gke_taints, keeps_system_pods_off, node_taints
 
 
-def pool_problems(settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts) -> list[Problem]:
-    """What GKE would refuse in a pool. `pool` and `inputs` are what the settings come to, `overrides` included."""
-    proposal = _proposal(settings, pool, inputs, location, cluster)
-    return [problem for feature in FEATURES for problem in feature.problems(proposal)]
-
-
-def pool_warnings(
+def check_pool(
     settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts
-) -> Iterator[Problem]:
-    proposal, room = _proposal(settings, pool, inputs, location, cluster), pool.allocatable()
-    if room and room.memory_mib <= sum(agent.memory_mib for agent in agents_on(pool, cluster.addons)):
+) -> tuple[list[Problem], list[Problem]]:
+    """What GKE would refuse in a pool, and its warnings. `pool` and `inputs` include `overrides`."""
+    is_system = isinstance(settings, SystemPoolSettings)
+    proposal = Proposal(settings, pool, inputs, cluster, location, is_system, gke_taints(pool))
+    return [problem for feature in FEATURES for problem in feature.problems(proposal)], [*_warnings(proposal)]
+
+
+def _warnings(proposal: Proposal) -> Iterator[Problem]:
+    pool, room = proposal.pool, proposal.pool.allocatable()
+    if room and room.memory_mib <= sum(agent.memory_mib for agent in agents_on(pool, proposal.cluster.addons)):
         message = f"GKE's own pods fill a {pool.machine_type}, so no pod can wake it. Use a larger type."
         yield Problem(("machineType",), message)
     for feature in FEATURES:
@@ -32,8 +33,3 @@ def pool_warnings(
             f"{', '.join(map(str, pool.taints))} keeps none of GKE's own pods off the pool, since they tolerate "
             "it or it is only a preference. Add a NoSchedule taint of your own.",
         )
-
-
-def _proposal(settings: AnyPool, pool: Pool, inputs: Fields, location: str, cluster: ClusterFacts) -> Proposal:
-    is_system = isinstance(settings, SystemPoolSettings)
-    return Proposal(settings, pool, inputs, cluster, location, is_system, gke_taints(pool))

@@ -1,4 +1,4 @@
-"""The weekly hours in which a pool keeps nodes with no work to do."""
+"""The weekly hours in which a pool keeps nodes with no work to do, and what would defeat them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 
 from ..common.text import counted
 from ..gke.prices import HOURS_A_MONTH
+from ..settings.problems import Problem
+from .model import Pool
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
@@ -73,3 +75,27 @@ class Window:
             moment = datetime.combine(day, self._clock, zone).replace(fold=fold).astimezone(UTC)
             if moment.astimezone(zone).time() == self._clock:
                 yield moment
+
+
+def warm_problems(window: Window, pool: Pool) -> Iterator[Problem]:
+    if pool.queued:
+        yield Problem(("warm",), "only a ProvisioningRequest wakes a pool with queuedProvisioning. Remove one of them.")
+    elif window.nodes > pool.max_nodes:
+        yield Problem(
+            ("warm", "nodes"), f"{window.nodes} is above maxNodes, {pool.max_nodes}. Lower it, or raise that."
+        )
+    elif pool.is_slice and window.nodes != pool.max_nodes:
+        yield Problem(("warm", "nodes"), f"a slice runs all of its hosts or none. Use {pool.max_nodes}.")
+
+
+def warm_warnings(window: Window, pool: Pool) -> Iterator[Problem]:
+    if not pool.autoscales:
+        yield Problem(
+            ("warm",), "the pool has a fixed size, so this changes nothing. Let it autoscale, or remove this."
+        )
+    if day := window.skipped_day(date.today()):
+        yield Problem(
+            ("warm", "start"),
+            f"the clocks in {window.time_zone} skip {window.start} on {day}, so the pool stays cold that day. "
+            "Start an hour earlier or later.",
+        )

@@ -5,15 +5,14 @@ The ConfigMap kube-system/gke-zero says so, with a key for each namespace. It is
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from http import HTTPStatus
 
 import msgspec
 
-from ..common.errors import ApiError, ClusterError
+from ..common.errors import ClusterError
 from ..gke.system_workloads import SYSTEM_NAMESPACE, SYSTEM_NAMESPACES
 from ..kube.client import Client
-from ..kube.edits import Json, delete_if_there, edit, read_if_there
-from ..kube.objects import ConfigMap, PodDisruptionBudget
+from ..kube.edits import Json, create_if_missing, delete_if_there, edit, read_if_there
+from ..kube.objects import PodDisruptionBudget
 from ..kube.owner import ON_PDBS, Owner
 
 _NAME = "gke-zero"
@@ -36,8 +35,7 @@ class Holder(msgspec.Struct, frozen=True):
 
 
 def read_holders(client: Client) -> dict[str, Holder]:
-    found = read_if_there(client, _PATH)
-    return _decoded(msgspec.json.decode(found, type=ConfigMap).data) if found else {}
+    return _decoded((read_if_there(client, _PATH) or {}).get("data") or {})
 
 
 def holders_without_a_claim(pdbs: Iterable[PodDisruptionBudget], stack: str) -> dict[str, Holder]:
@@ -93,12 +91,7 @@ def hold(client: Client, me: Holder, namespaces: Collection[str]) -> None:
         return {"data": wanted} if any(data.get(key) != value for key, value in wanted.items()) else None
 
     if namespaces and read_if_there(client, _PATH) is None:
-        try:
-            client.post(_CONFIG_MAPS, {"metadata": {"name": _NAME}, "data": dict.fromkeys(namespaces, entry)})
-            return
-        except ApiError as error:
-            if error.status != HTTPStatus.CONFLICT:
-                raise
+        create_if_missing(client, _CONFIG_MAPS, {"metadata": {"name": _NAME}, "data": dict.fromkeys(namespaces, entry)})
     edit(client, _PATH, f"the ConfigMap {SYSTEM_NAMESPACE}/{_NAME}", patch)
 
 

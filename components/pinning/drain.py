@@ -12,13 +12,12 @@ from ..gke.system_workloads import DNS, SYSTEM_NAMESPACE
 from ..kube import reads
 from ..kube.client import Client
 from ..kube.edits import Target, delete_if_there, read_replica_sets
-from ..kube.objects import Node, Pod, Workload, WorkloadName
+from ..kube.objects import Node, Pod, Workload
 from ..kube.podspec import PodSpec
 from ..kube.waiting import polls
 from ..nodepool.node import keeps_system_pods_off
 from . import cordon, patching
 from .annotation import OUR_SYSTEM_POOL, added_keys, is_observed, is_rolled_out
-from .pins import is_replicated
 
 # GKE runs fewer of these once the pool's nodes are gone, so today's replicas need not all fit elsewhere.
 _SCALED_WITH_NODES = {f"{SYSTEM_NAMESPACE}/{name}" for name in (DNS, "konnectivity-agent", "calico-typha")}
@@ -104,7 +103,7 @@ class _Drain:
             return reads.read_nodes(self.client, dict(keys)) if keys else []
 
         def strands(keys: Mapping[str, str], spec: PodSpec) -> bool:
-            tolerated = (node for node in selected_by(*keys.items()) if _tolerates(spec, node))
+            tolerated = (node for node in selected_by(*keys.items()) if not spec.repelled_by(node.spec.taints))
             return (is_system_pool or keys != OUR_SYSTEM_POOL) and is_stranded(keys, self.pool, nodes, tolerated)
 
         everyone = reads.read_workloads(self.client, [None])
@@ -118,7 +117,7 @@ class _Drain:
                     patching.remove_keys(Target.of(self.client, replica_set), added_keys(replica_set))
             for pod in reads.read_pods(self.client, [namespace]):
                 ours = OUR_SYSTEM_POOL.items() & pod.spec.node_selector.items()
-                if not pod.spec.node_name and is_replicated(pod) and strands(dict(ours), pod.spec):
+                if not pod.spec.node_name and pod.is_replicated and strands(dict(ours), pod.spec):
                     delete_if_there(self.client, _path(pod))
 
     def move_dns(self) -> None:
@@ -148,10 +147,9 @@ class _Drain:
         moved: set[str] = set()
         for _ in polls(self.timeout):
             is_leaving, waiting = self._close(), []
-            everyone = _by_workload(reads.read_pods(self.client, namespaces))
+            everyone = _current(reads.read_pods(self.client, namespaces))
             for workload in reads.read_workloads(self.client, namespaces):
-                name = WorkloadName(workload.kind, workload.metadata.namespace, workload.name)
-                uid, pods = workload.metadata.uid, _current(everyone.get(name, ()))
+                uid, pods = workload.metadata.uid, [pod for pod in everyone if pod.workload == workload.full_name]
                 few = workload.key in _SCALED_WITH_NODES
                 needed = min(running.get(uid, 0), 1 if few else workload.spec.replicas, workload.spec.replicas)
                 here, ready = list(filter(is_leaving, pods)), list(filter(_is_ready, pods))
@@ -206,24 +204,13 @@ def _is_open(node: Node) -> bool:
     return node.is_ready and not node.spec.unschedulable
 
 
-def _tolerates(spec: PodSpec, node: Node) -> bool:
-    return all(spec.tolerates(taint) for taint in node.spec.taints if taint.repels)
-
-
 def _is_ready(pod: Pod) -> bool:
     condition = pod.condition("Ready")
     return bool(condition and condition.status == "True")
 
 
 def _current(pods: Iterable[Pod]) -> list[Pod]:
-    return [pod for pod in pods if is_replicated(pod) and not pod.is_finished and not pod.metadata.deletion_timestamp]
-
-
-def _by_workload(pods: Iterable[Pod]) -> dict[WorkloadName, list[Pod]]:
-    grouped: dict[WorkloadName, list[Pod]] = {}
-    for pod in pods:
-        grouped.setdefault(pod.workload, []).append(pod)
-    return grouped
+    return [pod for pod in pods if pod.is_replicated and not pod.is_finished and not pod.metadata.deletion_timestamp]
 
 
 def _path(pod: Pod) -> str:

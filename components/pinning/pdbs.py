@@ -7,10 +7,9 @@ from typing import Any
 
 import msgspec
 
-from ..kube.objects import DaemonSet, Pod, PodDisruptionBudget, Workload, WorkloadName
+from ..kube.objects import DaemonSet, Pod, PodDisruptionBudget, Workload
 from ..kube.selectors import LabelSelector, Requirement
 from ..kube.snapshot import Snapshot
-from .pins import is_replicated
 
 Labels = Mapping[str, str]
 
@@ -43,7 +42,7 @@ def choose_pdbs(
     foreign = [pdb for pdb in namespace.all(PodDisruptionBudget) if not is_ours(pdb)]
     # Kubernetes cannot count such pods for maxUnavailable, and the PDB would then allow nothing.
     uncountable = [_labels(daemon_set) for daemon_set in namespace.all(DaemonSet)]
-    uncountable += [pod.metadata.labels for pod in namespace.pods if not (pod.is_finished or is_replicated(pod))]
+    uncountable += [pod.metadata.labels for pod in namespace.pods if not (pod.is_finished or pod.is_replicated)]
     everyone = _distinct([*map(_labels, workloads), *uncountable])
     covered: list[Labels] = []
     for workload in sorted(filter(wanted, workloads), key=lambda each: (each.name, each.kind)):
@@ -90,8 +89,8 @@ def _distinct(label_sets: Iterable[Labels]) -> list[Labels]:
 def _selecting(pdbs: Iterable[PodDisruptionBudget], workload: Workload, pods: Iterable[Pod]) -> list[str]:
     """The names of the PDBs over the workload. Running pods count too, since only they may have the label."""
     own = [workload.new_pod(workload.name)]
-    name = WorkloadName(workload.kind, workload.metadata.namespace, workload.name)
-    own += [pod for pod in pods if pod.workload == name and _labels(workload).items() <= pod.metadata.labels.items()]
+    running = (pod for pod in pods if pod.workload == workload.full_name)
+    own += [pod for pod in running if _labels(workload).items() <= pod.metadata.labels.items()]
     return max(([pdb.name for pdb in pdbs if pdb.selects(pod)] for pod in own), key=len)
 
 

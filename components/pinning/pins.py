@@ -67,10 +67,6 @@ def is_wanted(settings: "SystemWorkloadsSettings", namespace: str, name: str) ->
     return namespace in settings.namespaces and not is_excluded(namespace, name, settings.exclude)
 
 
-def is_replicated(pod: Pod) -> bool:
-    return pod.controller is not None and pod.controller.kind in ("ReplicaSet", "StatefulSet")
-
-
 def in_waves(pins: Sequence[PlannedPin]) -> list[list[PlannedPin]]:
     """Groups the pins a few at a time. kube-dns is alone and last, when the rest have shown that pins work."""
     dns = [pin for pin in pins if (pin.namespace, pin.name) == (SYSTEM_NAMESPACE, DNS)]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import ClusterError
-from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, POOL_LABEL
+from ..gke.labels import GKE_POOL_LABEL, POOL_LABEL
 from ..gke.replacement import Effect
 from ..gke.system_workloads import SYSTEM_NAMESPACES
 from ..kube.client import Client
@@ -29,7 +29,7 @@ from ..simulation.impact.changes import PoolChange
 from ..simulation.impact.findings import Impact, impact_of
 from ..simulation.impact.message import as_refusal
 from ..simulation.impact.nodes import planned_nodes
-from ..simulation.impact.pods import PodChanges, live_pods, name_of
+from ..simulation.impact.pods import PodChanges, live_pods
 from .annotation import added_keys, node_selector_of, own_keys
 from .claims import Holder
 from .discovery import ClusterSnapshot, look, plan_pins, wanted_namespaces
@@ -152,7 +152,7 @@ def _pods_today(snapshot: Snapshot, sight: ClusterSnapshot, update: Update) -> P
     namespaces = snapshot.all(Namespace)
     return PodChanges(
         system_namespaces={*SYSTEM_NAMESPACES, *listed, *sight.holders},
-        pinned={name_of(each) for each in sight.workloads if added_keys(each)},
+        pinned={each.full_name for each in sight.workloads if added_keys(each)},
         defaults_today=_default_classes(namespaces),
         defaults_planned=update.planned_defaults(namespaces),
     )
@@ -176,7 +176,7 @@ def _with_pins_planned(
     for pod in live_pods(snapshot.pods):
         running[pod.workload].add(_pools_named_by(pod.spec.node_selector))
     for workload in (each for each in sight.workloads if each.metadata.namespace in ours):
-        name = name_of(workload)
+        name = workload.full_name
         pinned = pinned | {name} if name in pins else pinned - {name}
         planned = {**own_keys(workload), **pins.get(name, {})}
         # A rollout that is paused or unfinished leaves an earlier pin on pods. The pool's guard takes that off.
@@ -225,5 +225,4 @@ def _unless_unmarked(change: PoolChange) -> PoolChange:
 
 
 def _default_classes(namespaces: Sequence[Namespace]) -> dict[str, str]:
-    labels = (DEFAULT_CLASS_LABEL, DEFAULT_CLASS_FOR_ALL_LABEL)
-    return {each.name: name for each in namespaces for label in labels if (name := each.metadata.labels.get(label))}
+    return {each.name: each.default_class for each in namespaces if each.default_class}

@@ -13,8 +13,8 @@ from ..nodepool.limits import AUTO_PROVISIONED, most_of
 from ..nodepool.model import Pool
 from ..nodepool.node import keeps_system_pods_off, node_taints
 from ..nodepool.placement import Placement
-from ..nodepool.rules import pool_problems, pool_warnings
-from ..nodepool.warm import Window
+from ..nodepool.rules import check_pool
+from ..nodepool.warm import Window, warm_problems, warm_warnings
 from ..settings.models import AnyPool, ClusterSettings, PoolSettings, SystemPoolSettings
 from ..settings.problems import KeyPath, Problem, under
 from .adoption.settings import settings_for
@@ -30,15 +30,22 @@ from .classes import (
     memberships,
     stack_class_problems,
 )
-from .cluster_access import endpoint_problems, policy_problems, reference_problems
 from .cluster_inputs import cluster_inputs
-from .cluster_rules import Subnet, cluster_problems, cluster_warnings, existing_problems, range_problems
+from .cluster_rules import (
+    Subnet,
+    cluster_problems,
+    cluster_warnings,
+    endpoint_problems,
+    existing_problems,
+    policy_problems,
+    range_problems,
+    reference_problems,
+)
 from .cost_limit import cost_limit_problem
 from .overrides import checked_overrides, said_twice, without_outputs
 from .pool_inputs import PoolPlan, Size, plan_pool
 from .system_pool import Sizing, judge_adopted_pool, judge_existing_pool, plan_system_pool
 from .upgrades import upgrade_problems, upgrade_warnings
-from .warm import warm_problems, warm_warnings, window_of
 
 
 @dataclass
@@ -64,7 +71,7 @@ class PoolSet:
             self._add(pool, plan_pool(name, pool, size, zones, self.cluster), path)
             self.warnings += under(path, namesake_warnings(name, self.cluster))
         if pool.warm:
-            self._keep_warm(name, window_of(pool.warm), path)
+            self._keep_warm(name, Window.from_inputs(pool.warm.model_dump(by_alias=True)), path)
 
     def add_system_pool(self, pool: SystemPoolSettings, others: Iterable[Pool], path: KeyPath) -> None:
         """Plans the system pool. Call it after the workload pools, which it is sized for."""
@@ -89,6 +96,11 @@ class PoolSet:
     @property
     def system_pool(self) -> Pool | None:
         return self.planned[SYSTEM_POOL].spec if SYSTEM_POOL in self.planned else None
+
+    @property
+    def all_pools(self) -> list[Pool]:
+        """The system pool first."""
+        return [pool for pool in (self.system_pool, *self.pools.values()) if pool]
 
     @property
     def adopted(self) -> dict[str, str]:
@@ -120,7 +132,7 @@ class PoolSet:
             return
         live = self.cluster.live_pools[takeover.gke_name]
         as_it_is = plan_adopted_pool(name, imported := settings_for(live)[1], self.cluster)
-        accepted = pool_problems(imported, as_it_is.spec, as_it_is.inputs, self.location, self.cluster)
+        accepted, _ = check_pool(imported, as_it_is.spec, as_it_is.inputs, self.location, self.cluster)
         is_ours = POOL_LABEL in takeover.today.labels  # Or was once. The Adoption resource knows which.
         replaced = {problem.path for problem in takeover.problems}
         first = [] if is_ours else [problem for problem in takeover.refusals if problem.path not in replaced]
@@ -129,12 +141,14 @@ class PoolSet:
 
     def _enter(self, pool: AnyPool, plan: PoolPlan, path: KeyPath) -> list[Problem]:
         """Adds the pool with its warnings and the faults of its settings. Gives what GKE would reject in it."""
-        self.planned[plan.spec.name] = replace(plan, spec=replace(plan.spec, hourly_price=pool.hourly_price))
+        spec = replace(plan.spec, hourly_price=pool.hourly_price, runtime_class=pool.sandbox)
+        self.planned[spec.name] = replace(plan, spec=spec)
         overrides, wrong = checked_overrides("pool", pool.overrides, plan.inputs)
         faults = [*wrong, *said_twice("pool", pool, overrides), *adoption_problems(pool, self.cluster)]
         self.problems += under(path, faults)
-        self.warnings += under(path, pool_warnings(pool, plan.spec, plan.inputs, self.location, self.cluster))
-        return pool_problems(pool, plan.spec, plan.inputs, self.location, self.cluster)
+        refused, warnings = check_pool(pool, plan.spec, plan.inputs, self.location, self.cluster)
+        self.warnings += under(path, warnings)
+        return refused
 
 
 @dataclass(kw_only=True)
@@ -233,7 +247,7 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
         others = [
             pool for pool in (*theirs, *plan.pools.values()) if pool is not plan.pinned_to and pool.gke_name != named
         ]
-        sizing = judge_existing_pool(named, plan.pinned_to, facts, others)
+        sizing = judge_existing_pool(named, plan.pinned_to, facts, others, plan.planned)
         plan.take_sizing(sizing if found else Sizing(problems=sizing.problems), ("existing", "systemPool"))
     plan.problems += alert_problems(settings, facts)
     if inputs:

@@ -1,4 +1,4 @@
-"""What GKE would reject in a cluster, and settings that do not go together."""
+"""What GKE would reject or deny in a cluster, and settings that do not go together."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from ..common.errors import InputError
 from ..common.text import did_you_mean
+from ..gke.ids import parse_cluster
 from ..gke.labels import SYSTEM_POOL, region_of
 from ..gke.prices import regions
 from ..gke.provider_fields import field_at
@@ -152,3 +154,52 @@ def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
             if one.overlaps(other):
                 yield Problem((to_camel(second),), f"{other} overlaps {to_camel(first)}, {one}. Move one of them.")
     yield from (Problem((to_camel(name),), fix) for name in misplaced if name in network.model_fields_set)
+
+
+def reference_problems(cluster: object, location: str, project: object) -> Iterator[Problem]:
+    """Where a cluster's path disagrees with the settings beside it. An Output is judged once it is known."""
+    if isinstance(cluster, str):
+        try:
+            parse_cluster(cluster, location, project if isinstance(project, str) else None)
+        except InputError as error:
+            yield Problem(("cluster",), str(error))
+
+
+def denied_pools(cluster: ClusterFacts) -> Iterator[Problem]:
+    if cluster.denies_pools:
+        yield Problem(
+            ("cluster",),
+            "its policy has noStandardNodePools, so GKE denies every pool that we would add. Turn that off in the "
+            "cluster's autopilotClusterPolicyConfig, if your organisation allows it.",
+        )
+
+
+def policy_problems(settings: ClusterSettings, cluster: ClusterFacts) -> Iterator[Problem]:
+    existing, system = settings.existing, settings.system_workloads
+    new_system_pool = not (existing and existing.system_pool) and not settings.system_pool.adopt
+    if new_system_pool or any(not pool.adopt for pool in settings.pools.values()):
+        for problem in denied_pools(cluster):
+            yield Problem(("existing", "cluster") if existing else ("overrides",), problem.message)
+    if cluster.denies_system_changes and (system.pin or system.budget):
+        yield Problem(
+            ("systemWorkloads",),
+            "the cluster's policy has noSystemMutation, so GKE denies pins and PDBs in its system namespaces. "
+            "Set systemWorkloads: {pin: false, budget: false} to rely on taints alone, or turn the policy off.",
+        )
+
+
+def endpoint_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> Iterator[Problem]:
+    """Checks that the planned cluster leaves its Kubernetes API reachable."""
+    endpoints = inputs["controlPlaneEndpointsConfig"]
+    is_open = (endpoints["dnsEndpointConfig"]["allowExternalTraffic"], endpoints["ipEndpointsConfig"]["enabled"])
+    if is_open == (False, False) and (settings.system_workloads.pin or settings.system_workloads.budget):
+        yield Problem(
+            ("overrides", "controlPlaneEndpointsConfig"),
+            "this closes both the DNS and the IP endpoint, so no pin or PDB could be applied or removed. Keep the "
+            "DNS endpoint, add authorizedNetworks, or first deploy systemWorkloads: {pin: false, budget: false}.",
+        )
+    elif is_open == (False, False) and (settings.classes or any(pool.warm for pool in settings.pools.values())):
+        yield Problem(
+            ("overrides", "controlPlaneEndpointsConfig"),
+            "this closes both the DNS and the IP endpoint, and classes and warm hours need one. Keep the DNS endpoint.",
+        )

@@ -1,14 +1,17 @@
-"""From what a user wrote to a plan, with every problem reported at once."""
+"""From what a user wrote, for a stack or a pool on its own, to a plan, with every problem reported at once."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..settings.models import ClusterSettings
+from ..gke.labels import SYSTEM_POOL
+from ..nodepool.cluster import ClusterFacts
+from ..settings.models import ClusterSettings, SystemPoolArgs, WorkloadPoolArgs
 from ..settings.problems import KeyPath, Problem, SettingsError, as_written
 from ..settings.stack_file import StackFile, read_stack_file
 from ..settings.validation import Model, validate
-from .cluster import Plan, PoolSet, plan_cluster
+from .cluster import Plan, PoolSet, assumed_facts, plan_cluster
+from .cluster_rules import denied_pools, existing_problems, reference_problems
 
 Planned = TypeVar("Planned", bound=PoolSet)
 
@@ -81,3 +84,29 @@ def _without_echoes(later: Sequence[Problem], earlier: Sequence[Problem]) -> lis
 
 def _spelt_alike(path: KeyPath) -> tuple[str, ...]:
     return tuple(str(key).replace("_", "").lower() for key in path)
+
+
+def plan_lone_workload_pool(name: str, args: WorkloadPoolArgs, found: ClusterFacts | None) -> PoolSet:
+    plan = _for_cluster(args, found)
+    plan.add_workload_pool(name, args, (), args.compute_class)
+    if name == SYSTEM_POOL:
+        plan.problems.append(Problem(("name",), "this is the system pool's name. Choose another, or use SystemPool."))
+    return plan
+
+
+def plan_lone_system_pool(args: SystemPoolArgs, found: ClusterFacts | None) -> PoolSet:
+    plan = _for_cluster(args, found)
+    for name, pool in args.pools.items():
+        plan.add_workload_pool(name, pool, ("pools", name))
+    there = [pool for pool in plan.cluster.pools.values() if pool.name not in (SYSTEM_POOL, *args.pools)]
+    there = [pool for pool in there if pool.gke_name not in plan.adopted]
+    plan.add_system_pool(args, there, ())
+    return plan
+
+
+def _for_cluster(args: WorkloadPoolArgs | SystemPoolArgs, found: ClusterFacts | None) -> PoolSet:
+    plan = PoolSet(args.location, found or assumed_facts(args.location))
+    plan.problems += reference_problems(args.cluster, args.location, args.project)
+    plan.problems += () if args.adopt else denied_pools(plan.cluster)
+    plan.problems += existing_problems(plan.cluster)
+    return plan

@@ -25,7 +25,7 @@ _NO_BREAK = "\N{NO-BREAK SPACE}"
 def summary_lines(plan: Plan) -> list[str]:
     """The table of pools and costs, in plain columns, since Pulumi shows a program's messages as they are."""
     cost = plan.cost
-    rows = [_HEADINGS, *(_pool_row(plan, spec) for spec in _specs(plan))]
+    rows = [_HEADINGS, *(_pool_row(plan, spec) for spec in plan.all_pools)]
     if cost.auto_provisioned:
         rows.append(("", AUTO_PROVISIONED.name, "", "", "", *_amounts(cost.auto_provisioned), ""))
     if cost.fee.maximum:
@@ -70,7 +70,7 @@ def summary_json(plan: Plan) -> dict[str, Any]:
         **monthly_json(plan.cost.total),
         "costNotes": [*_cost_notes(plan), plan.cost.basis],
         "autoProvisioned": monthly_json(auto) if (auto := plan.cost.auto_provisioned) else None,
-        "quota": quota_when_full(_specs(plan), plan.cluster.limits),
+        "quota": quota_when_full(plan.all_pools, plan.cluster.limits),
         "warnings": [str(warning) for warning in plan.warnings],
         "notChecked": plan.not_checked,
     }
@@ -79,10 +79,6 @@ def summary_json(plan: Plan) -> dict[str, Any]:
 def monthly_json(monthly: Monthly) -> dict[str, float | None]:
     amounts = {"monthlyMin": monthly.minimum, "monthlyMax": monthly.maximum}
     return {key: None if amount is None else round(amount, 2) for key, amount in amounts.items()}
-
-
-def _specs(plan: Plan) -> list[Pool]:
-    return [*([plan.system_pool] if plan.system_pool else []), *plan.pools.values()]
 
 
 def _for_a_pod(plan: Plan, spec: Pool) -> tuple[int, int] | None:
@@ -127,7 +123,7 @@ def _pool_row(plan: Plan, spec: Pool) -> tuple[str, ...]:
 
 def _class_lines(plan: Plan) -> list[str]:
     theirs: dict[str, list[str]] = {}
-    for pool in _specs(plan):
+    for pool in plan.all_pools:
         if pool.compute_class and pool.compute_class not in plan.classes:
             theirs.setdefault(pool.compute_class, []).append(pool.name)
     lines = [
@@ -166,7 +162,7 @@ def _hourly(plan: Plan, spec: Pool) -> float | None:
 
 
 def _quota_lines(plan: Plan) -> list[str]:
-    needs = in_words(quota_when_full(_specs(plan), plan.cluster.limits))
+    needs = in_words(quota_when_full(plan.all_pools, plan.cluster.limits))
     beside = ", and what auto-provisioning takes" if plan.cost.auto_provisioned else ""
     unbroken = ", ".join(need.replace(" ", _NO_BREAK) for need in needs)
     return [line.replace(_NO_BREAK, " ") for line in _wrapped(f"Quota when full: {unbroken}{beside}." if needs else "")]
@@ -175,7 +171,7 @@ def _quota_lines(plan: Plan) -> list[str]:
 def _cost_notes(plan: Plan) -> list[str]:
     reserved = [
         f"Idle leaves out {spec.name}'s reservation, {spec.named_reservation}, which Google bills even while unused."
-        for spec in _specs(plan)
+        for spec in plan.all_pools
         if spec.named_reservation
     ]
     shared = ["The cluster's limits hold for all nodes together, so the rows cannot all be full at once."]

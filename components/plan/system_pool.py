@@ -1,11 +1,11 @@
 """Chooses the system pool's zones and size, and words what is wrong with a pool that the user chose."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..common.text import counted, did_you_mean
 from ..gke.allocatable import Allocatable
-from ..gke.labels import POOL_LABEL, SYSTEM_POOL, is_zone
+from ..gke.labels import SYSTEM_POOL, is_zone
 from ..gke.machines import architecture
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.features.software import image_path
@@ -15,6 +15,7 @@ from ..pinning.system_pool import Reason, objections
 from ..settings.models import SystemPoolSettings
 from ..settings.problems import Problem
 from ..settings.values import cpu_milli, memory_mib
+from .pool_changes import pool_changes
 from .pool_inputs import PoolPlan, Size, plan_pool
 
 _LARGER = "a larger machineType"
@@ -64,17 +65,23 @@ def plan_system_pool(
     return plan, sizing
 
 
-def judge_existing_pool(name: str, pool: Pool | None, cluster: ClusterFacts, others: Sequence[Pool]) -> Sizing:
+def judge_existing_pool(
+    name: str, pool: Pool | None, cluster: ClusterFacts, others: Sequence[Pool], planned: Mapping[str, PoolPlan]
+) -> Sizing:
     """Whether a pool that the user already has can take the system pods. `pool` is as the plan leaves it."""
     if pool is None:
         fix = did_you_mean(name, cluster.pools) or f" It has: {', '.join(cluster.pools) or 'none'}."
         return Sizing(problems=[Problem((), f"the cluster has no pool {name}.{fix}")])
     if pool.is_made_by_us and cluster.owner is None:  # If it is this stack's, the plan may change it.
         return Sizing()
-    if pool.labels.get(POOL_LABEL) == SYSTEM_POOL and cluster.owner and name in cluster.owner.made:
+    changes = pool_changes(planned, cluster, lambda _: True) if cluster.owner and name in cluster.owner.made else ()
+    if changes and not any(each.planned and each.planned.gke_name == name for each in changes):
         message = (
             f"{name} is the system pool that this stack added, and naming a pool here deletes that one. Remove this "
             "setting to keep it, or name a pool of your own."
+            if pool.name == SYSTEM_POOL
+            else f"this update deletes or replaces {name}, so system pods pinned to it would have nowhere to run. "
+            "Keep the pool as it is, or name another. Nothing was changed."
         )
         return Sizing(problems=[Problem((), message)])
     idle, peak = _demands(cluster, others, NO_RESERVE)

@@ -13,17 +13,15 @@ from typing import NotRequired
 from pulumi import dynamic
 
 from ..common.errors import ClusterError, InputError
-from ..gke.labels import COMPUTE_CLASS_LABEL
-from ..kube.client import DEFAULT_PATIENCE_SECONDS
-from ..kube.connections import ONE_LOOK
+from ..gke.labels import COMPUTE_CLASS_LABEL, is_reserved
+from ..kube.client import DEFAULT_PATIENCE_SECONDS, ONE_LOOK
 from ..kube.gke_api import GkeApi
 from ..kube.objects import Deployment, Node, Pod, StatefulSet
 from ..kube.snapshot import Snapshot, read_snapshot
-from ..nodepool.api import from_api, to_api
 from ..nodepool.model import Pool
-from ..nodepool.node import gke_taints
+from ..nodepool.node import without_gke_taints
+from ..nodepool.provider import from_api
 from ..simulation.impact.released import released
-from ..simulation.node_keys import is_reserved
 from .base import OnCluster, Props, Provider, Resource, as_failure, client_for, known_to_differ
 
 # The pools that the running program adopts. A renamed Adoption is made before the old one is deleted.
@@ -45,7 +43,7 @@ class PoolTaintsInputs(OfPool):
 
 
 class AdoptionProvider(Provider[AdoptionInputs]):
-    inputs = AdoptionInputs
+    inputs, is_on_the_cluster = AdoptionInputs, False
 
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
         """Refuses a first adoption that differs from the live pool, in previews too."""
@@ -70,14 +68,11 @@ class AdoptionProvider(Provider[AdoptionInputs]):
                 raise ClusterError(problem) from None
             print(problem, file=sys.stderr)
 
-    def is_gone(self, stored: AdoptionInputs) -> bool:
-        return False
-
 
 class PoolTaintsProvider(Provider[PoolTaintsInputs]):
     """Runs after the pool's own update, which leaves it nothing to do where the provider knew of the taint."""
 
-    inputs = PoolTaintsInputs
+    inputs, is_on_the_cluster = PoolTaintsInputs, False
 
     def compare(self, id_: str, old: PoolTaintsInputs, new: PoolTaintsInputs) -> dynamic.DiffResult:
         return dynamic.DiffResult(changes=self.differ({**old, "unwanted": []}, new))
@@ -88,9 +83,6 @@ class PoolTaintsProvider(Provider[PoolTaintsInputs]):
             kept = tuple(taint for taint in pool.taints if str(taint) not in new["unwanted"]) if pool else ()
             if pool and kept != pool.taints:
                 _write_taints(gke, new, replace(pool, taints=kept))
-
-    def is_gone(self, stored: PoolTaintsInputs) -> bool:
-        return False
 
 
 class Adoption(Resource, module="gke-zero", name="Adoption"):
@@ -121,8 +113,7 @@ def _release(stored: AdoptionInputs) -> None:
 
 
 def _write_taints(gke: GkeApi, inputs: OfPool, pool: Pool) -> None:
-    declared = replace(pool, taints=tuple(taint for taint in pool.taints if taint not in gke_taints(pool)))
-    taints = to_api(declared)["config"].get("taints", [])
+    taints = [each.to_api() for each in without_gke_taints(pool).taints]
     gke.update_pool(inputs["pool"], {"taints": {"taints": taints}}, inputs["timeoutSeconds"])
 
 

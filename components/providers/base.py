@@ -12,8 +12,7 @@ import pulumi
 from pulumi import dynamic
 
 from ..common.errors import ClusterError, GkeZeroError
-from ..kube.client import DEFAULT_PATIENCE_SECONDS, Client, UnreachableError
-from ..kube.connections import ONE_LOOK, connect
+from ..kube.client import DEFAULT_PATIENCE_SECONDS, ONE_LOOK, Client, UnreachableError, connect
 from ..kube.reads import read_identity
 
 Props = dict[str, Any]
@@ -45,6 +44,7 @@ class Provider(dynamic.ResourceProvider, Generic[Inputs]):
     """
 
     inputs: ClassVar[Any]  # The TypedDict of its inputs.
+    is_on_the_cluster: ClassVar[bool] = True
     serialize_as_secret_always = False
 
     def compare(self, id_: str, old: Inputs, new: Inputs) -> dynamic.DiffResult:
@@ -62,7 +62,7 @@ class Provider(dynamic.ResourceProvider, Generic[Inputs]):
 
     def is_gone(self, stored: Inputs) -> bool:
         """Whether the cluster counts as deleted: only with PULUMI_K8S_DELETE_UNREACHABLE=true."""
-        if os.environ.get(GONE_SWITCH) != "true":
+        if os.environ.get(GONE_SWITCH) != "true" or not self.is_on_the_cluster:
             return False
         try:
             identity = read_identity(client_for(cast("Connection", stored), ONE_LOOK))

@@ -9,10 +9,10 @@ from ..common.errors import ApiError, ClusterError
 from ..common.text import plain
 from ..gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL
 from ..kube.client import Client
-from ..kube.edits import Json, delete_if_there, edit
+from ..kube.edits import Json, create_if_missing, delete_if_there, edit, read_if_there
 from ..kube.owner import ON_OTHERS, Owner
 from .base import Resource
-from .owned_objects import ObjectProvider, OfStack, create_if_missing, holds, maker_of, owner_of, read
+from .owned_objects import ObjectProvider, OfStack, holds, maker_of, owner_of
 
 CLASSES = "/apis/cloud.google.com/v1/computeclasses"
 NAMESPACES = "/api/v1/namespaces"
@@ -37,7 +37,7 @@ class LiveClass:
         }
 
     def is_in_place(self, client: Client, owner: Owner) -> bool:
-        found = read(client, self._path)
+        found = read_if_there(client, self._path)
         return found is not None and owner_of(found).id == owner.id and holds(found.get("spec"), self.spec)
 
     def put(self, client: Client, owner: Owner) -> None:
@@ -62,7 +62,7 @@ class LiveClass:
         edit(client, self._path, self.name, patch)
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner.made(owner_of(found)):
+        if (found := read_if_there(client, self._path)) and owner.made(owner_of(found)):
             delete_if_there(client, self._path)
 
     @property
@@ -81,7 +81,7 @@ class LiveDefault:
     class_name: str
 
     def is_in_place(self, client: Client, owner: Owner) -> bool:
-        found = read(client, self._path)
+        found = read_if_there(client, self._path)
         return found is not None and _labels(found).get(DEFAULT_CLASS_LABEL) == self.class_name
 
     def put(self, client: Client, owner: Owner) -> None:
@@ -102,7 +102,7 @@ class LiveDefault:
                 "metadata": {"labels": {DEFAULT_CLASS_LABEL: self.class_name}, "annotations": ON_OTHERS.write(owner)}
             }
 
-        if read(client, self._path) is None:
+        if read_if_there(client, self._path) is None:
             create_if_missing(client, NAMESPACES, {"metadata": {"name": self.namespace}})
         edit(client, self._path, self.namespace, patch)
 

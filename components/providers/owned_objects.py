@@ -5,15 +5,12 @@ made.
 """
 
 from collections.abc import Mapping
-from http import HTTPStatus
 from typing import Any, ClassVar, Protocol, TypeVar
 
-import msgspec
 from pulumi import dynamic
 
-from ..common.errors import ApiError
 from ..kube.client import Client
-from ..kube.edits import Json, read_if_there
+from ..kube.edits import Json
 from ..kube.owner import ON_OTHERS, UNRECORDED, Owner
 from .base import OnCluster, Provider, client_for, known_to_differ, note_connection, patient_client_for
 
@@ -60,19 +57,6 @@ def owner_of(found: Json) -> Owner:
 def maker_of(found: Json) -> str:
     stack = owner_of(found).stack
     return f"the stack {stack}" if stack else "something other than gke-zero"
-
-
-def read(client: Client, path: str) -> Json | None:
-    found = read_if_there(client, path)
-    return None if found is None else dict(msgspec.json.decode(found))
-
-
-def create_if_missing(client: Client, collection: str, manifest: Json) -> None:
-    try:
-        client.post(collection, manifest)
-    except ApiError as error:
-        if error.status != HTTPStatus.CONFLICT:
-            raise
 
 
 def holds(found: Any, wanted: Any) -> bool:

@@ -10,8 +10,7 @@ from typing import Any, NotRequired
 from pulumi import dynamic
 
 from ..common.errors import ClusterError
-from ..kube.client import Client
-from ..kube.connections import ONE_LOOK
+from ..kube.client import ONE_LOOK, Client
 from ..kube.edits import Target
 from ..kube.reads import read_identity
 from ..pinning import patching

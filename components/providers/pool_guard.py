@@ -11,7 +11,7 @@ from typing import Any, NotRequired
 from pulumi import dynamic
 
 from ..common.errors import ClusterError
-from ..kube.connections import ONE_LOOK, connect
+from ..kube.client import ONE_LOOK, connect
 from ..pinning import cordon
 from ..pinning.drain import PoolNeededError, drain_pool, is_used_by_system_pods
 from .base import OnCluster, Provider, Resource, advising_on_endpoint, client_for, note_connection, patient_client_for

@@ -10,14 +10,11 @@ class PoolOwnerInputs(TypedDict):
 
 
 class PoolOwnerProvider(Provider[PoolOwnerInputs]):
-    inputs = PoolOwnerInputs
+    inputs, is_on_the_cluster = PoolOwnerInputs, False
 
     def new_id(self, new: PoolOwnerInputs) -> str:
         """The mark itself, since a preview knows a resource's id even when that resource is updated."""
         return new["mark"]
-
-    def is_gone(self, stored: PoolOwnerInputs) -> bool:
-        return False
 
 
 class PoolOwner(Resource, module="gke-zero", name="PoolOwner"):

@@ -12,13 +12,13 @@ from ..common.errors import ClusterError
 from ..common.text import plain
 from ..gke.labels import HOSTNAME_LABEL, WARM_ANNOTATION, WARM_LABEL, WARM_NAMESPACE
 from ..kube.client import Client
-from ..kube.edits import Json, delete_if_there
+from ..kube.edits import Json, create_if_missing, delete_if_there, read_if_there
 from ..kube.owner import ON_OTHERS, Owner
 from ..kube.waiting import polls
 from ..nodepool.warm import Window
 from .base import Resource
 from .compute_class import NAMESPACES
-from .owned_objects import ObjectProvider, OfStack, create_if_missing, holds, maker_of, owner_of, read
+from .owned_objects import ObjectProvider, OfStack, holds, maker_of, owner_of
 
 _BATCH = f"/apis/batch/v1/namespaces/{WARM_NAMESPACE}"
 _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
@@ -61,7 +61,7 @@ class LiveWarmHours:
         }
 
     def is_in_place(self, client: Client, owner: Owner) -> bool:
-        found = read(client, self._path)
+        found = read_if_there(client, self._path)
         return found is not None and owner_of(found).id == owner.id and holds(found["spec"], self.spec)
 
     def put(self, client: Client, owner: Owner) -> None:
@@ -69,7 +69,7 @@ class LiveWarmHours:
 
         A CronJob whose schedule is merely edited may or may not make up for today's start.
         """
-        if (found := read(client, self._path)) and not owner.may_take_from(owner_of(found)):
+        if (found := read_if_there(client, self._path)) and not owner.may_take_from(owner_of(found)):
             raise ClusterError(
                 f"The pool {self.pool} already has warm hours, from {plain(maker_of(found))}. Remove those, or "
                 "give this pool another name."
@@ -86,7 +86,7 @@ class LiveWarmHours:
             client.post(f"{_BATCH}/jobs", {"metadata": metadata, "spec": self._job(closes - now)})
 
     def remove(self, client: Client, owner: Owner) -> None:
-        if (found := read(client, self._path)) and owner.made(owner_of(found)):
+        if (found := read_if_there(client, self._path)) and owner.made(owner_of(found)):
             delete_if_there(client, self._path)
         if not msgspec.json.decode(client.get(f"{_BATCH}/cronjobs"))["items"]:
             delete_if_there(client, f"{NAMESPACES}/{WARM_NAMESPACE}")
@@ -130,7 +130,7 @@ class LiveWarmHours:
 
 def _make_shared_objects(client: Client) -> None:
     for _ in polls(client.patience):  # An earlier run may have left the namespace on its way out.
-        found = read(client, f"{NAMESPACES}/{WARM_NAMESPACE}")
+        found = read_if_there(client, f"{NAMESPACES}/{WARM_NAMESPACE}")
         if found is None or "deletionTimestamp" not in found["metadata"]:
             break
     create_if_missing(client, NAMESPACES, {"metadata": {"name": WARM_NAMESPACE}})

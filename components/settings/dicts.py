@@ -30,10 +30,7 @@ class WarmSettingsDict(TypedDict, total=False):
     time_zone: v.TimeZone
 
 
-class PoolSettingsDict(TypedDict, total=False):
-    machine_type: Required[v.MachineType]
-    max_nodes: v.Count
-    min_nodes: v.Count
+class _NodeSettingsDict(TypedDict, total=False):
     adopt: v.GkePoolName | None
     fixed_nodes: v.Count | None
     zones: v.Zones | None
@@ -52,6 +49,15 @@ class PoolSettingsDict(TypedDict, total=False):
     node_service_account: v.ServiceAccount | None
     hourly_price: v.Amount | None
     overrides: dict[str, Any]
+
+
+class _SizedDict(TypedDict, total=False):
+    machine_type: Required[v.MachineType]
+    max_nodes: v.Count
+    min_nodes: v.Count
+
+
+class PoolSettingsDict(_NodeSettingsDict, _SizedDict, total=False):
     taints: list[v.TaintText] | None
     gpu: m.GpuSettings | GpuSettingsDict | None
     tpu: m.TpuSettings | TpuSettingsDict | None
@@ -66,25 +72,7 @@ class ReserveSettingsDict(TypedDict, total=False):
     memory: v.Memory
 
 
-class SystemPoolSettingsDict(TypedDict, total=False):
-    adopt: v.GkePoolName | None
-    fixed_nodes: v.Count | None
-    zones: v.Zones | None
-    spot: bool
-    preemptible: bool
-    threads_per_core: v.Count | None
-    image: Literal["cos", "ubuntu", "windows"] | None
-    disk_size_gb: v.Count | None
-    disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
-    local_ssds: v.Count
-    image_streaming: bool
-    labels: v.NodeLabels
-    resource_labels: v.ResourceLabels
-    version: v.Version | None
-    reservation: v.Reservation | None
-    node_service_account: v.ServiceAccount | None
-    hourly_price: v.Amount | None
-    overrides: dict[str, Any]
+class SystemPoolSettingsDict(_NodeSettingsDict, total=False):
     machine_type: v.MachineType
     min_nodes: v.Count | None
     max_nodes: v.Count | None
@@ -92,11 +80,18 @@ class SystemPoolSettingsDict(TypedDict, total=False):
     reserve: m.ReserveSettings | ReserveSettingsDict
 
 
-class ClassSettingsDict(TypedDict, total=False):
-    pools: Required[v.PoolNames]
+class _ClassOptionsDict(TypedDict, total=False):
     move_back: bool
     scale_down_minutes: v.Count | None
     namespaces: v.Namespaces
+
+
+class _PoolsInOrderDict(TypedDict, total=False):
+    pools: Required[v.PoolNames]
+
+
+class ClassSettingsDict(_ClassOptionsDict, _PoolsInOrderDict, total=False):
+    pass
 
 
 class AlertSettingsDict(TypedDict, total=False):
@@ -175,85 +170,26 @@ class ClusterSettingsDict(TypedDict, total=False):
     overrides: dict[str, Any]
 
 
-class WorkloadPoolArgsDict(TypedDict, total=False):
+class _OnClusterDict(TypedDict, total=False):
     cluster: Required[v.ClusterReference]
     location: Required[v.Location]
     project: v.ResourceName | None
-    machine_type: Required[v.MachineType]
-    max_nodes: v.Count
-    min_nodes: v.Count
-    adopt: v.GkePoolName | None
-    fixed_nodes: v.Count | None
-    zones: v.Zones | None
-    spot: bool
-    preemptible: bool
-    threads_per_core: v.Count | None
-    image: Literal["cos", "ubuntu", "windows"] | None
-    disk_size_gb: v.Count | None
-    disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
-    local_ssds: v.Count
-    image_streaming: bool
-    labels: v.NodeLabels
-    resource_labels: v.ResourceLabels
-    version: v.Version | None
-    reservation: v.Reservation | None
-    node_service_account: v.ServiceAccount | None
-    hourly_price: v.Amount | None
-    overrides: dict[str, Any]
-    taints: list[v.TaintText] | None
-    gpu: m.GpuSettings | GpuSettingsDict | None
-    tpu: m.TpuSettings | TpuSettingsDict | None
-    sandbox: Literal["gvisor"] | None
-    queued_provisioning: bool
-    flex_start: bool
-    warm: m.WarmSettings | WarmSettingsDict | None
+
+
+class WorkloadPoolArgsDict(PoolSettingsDict, _OnClusterDict, total=False):
     name: v.PoolName | None
     compute_class: v.ClassName | None
 
 
-class ComputeClassArgsDict(TypedDict, total=False):
-    move_back: bool
-    scale_down_minutes: v.Count | None
-    namespaces: v.Namespaces
+class ComputeClassArgsDict(_ClassOptionsDict, total=False):
     pools: Required[list[Any]]
 
 
-class SystemPoolArgsDict(TypedDict, total=False):
-    cluster: Required[v.ClusterReference]
-    location: Required[v.Location]
-    project: v.ResourceName | None
-    adopt: v.GkePoolName | None
-    fixed_nodes: v.Count | None
-    zones: v.Zones | None
-    spot: bool
-    preemptible: bool
-    threads_per_core: v.Count | None
-    image: Literal["cos", "ubuntu", "windows"] | None
-    disk_size_gb: v.Count | None
-    disk_type: Literal["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"] | None
-    local_ssds: v.Count
-    image_streaming: bool
-    labels: v.NodeLabels
-    resource_labels: v.ResourceLabels
-    version: v.Version | None
-    reservation: v.Reservation | None
-    node_service_account: v.ServiceAccount | None
-    hourly_price: v.Amount | None
-    overrides: dict[str, Any]
-    machine_type: v.MachineType
-    min_nodes: v.Count | None
-    max_nodes: v.Count | None
-    taints: list[v.TaintText]
-    reserve: m.ReserveSettings | ReserveSettingsDict
+class SystemPoolArgsDict(SystemPoolSettingsDict, _OnClusterDict, total=False):
     pools: dict[v.PoolName, m.PoolSettings | PoolSettingsDict]
 
 
-class SystemWorkloadsArgsDict(TypedDict, total=False):
-    namespaces: list[v.Namespace]
-    exclude: list[str]
-    pin: bool
-    budget: bool
-    timeout_minutes: v.Amount
+class SystemWorkloadsArgsDict(SystemWorkloadsSettingsDict, total=False):
     kubeconfig: Required[v.Kubeconfig]
     node_selector: Required[v.NodeSelector]
     max_nodes: v.NodeLimit | None

@@ -15,6 +15,28 @@ from ..gke.system_workloads import SYSTEM_NAMESPACES
 from . import values as v
 from .construction import WithOurErrors
 
+__all__ = [
+    "AlertSettings",
+    "ClassSettings",
+    "ClusterSettings",
+    "ComputeClassArgs",
+    "ExclusionSettings",
+    "ExistingSettings",
+    "GpuSettings",
+    "LimitsSettings",
+    "MaintenanceSettings",
+    "NetworkSettings",
+    "PoolSettings",
+    "ReserveSettings",
+    "SystemPoolArgs",
+    "SystemPoolSettings",
+    "SystemWorkloadsArgs",
+    "SystemWorkloadsSettings",
+    "TpuSettings",
+    "WarmSettings",
+    "WorkloadPoolArgs",
+]
+
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
@@ -186,7 +208,7 @@ class PoolSettings(NodeSettings, _Sized):
     tpu: TpuSettings | None = Field(default=None, description="The shape of a TPU pool. One host when left out.")
     sandbox: Literal["gvisor"] | None = Field(
         default=None,
-        description="Use GKE Sandbox. Only pods with `runtimeClassName: gvisor` run inside it. Needs the `cos` image.",
+        description="Use GKE Sandbox. The placement then has `runtimeClassName: gvisor`. Needs the `cos` image.",
     )
     queued_provisioning: bool = Field(
         default=False,

@@ -23,9 +23,6 @@ class Problem:
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)[1:]
         return plain(f"{where}: {self.message}" if where else self.message)[:_LONGEST_MESSAGE]
 
-    def under(self, *parents: str | int) -> "Problem":
-        return Problem((*parents, *self.path), self.message)
-
 
 class SettingsError(InputError, ValueError):
     """Every problem with some settings. `locate` gives 'file:line' for a path, where they came from a file."""
@@ -41,7 +38,7 @@ class SettingsError(InputError, ValueError):
 
 
 def under(parents: KeyPath, problems: Iterable[Problem]) -> list[Problem]:
-    return [problem.under(*parents) for problem in problems]
+    return [Problem((*parents, *problem.path), problem.message) for problem in problems]
 
 
 def as_written(problem: Problem, written: Any) -> Problem:

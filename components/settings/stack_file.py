@@ -11,7 +11,7 @@ from ..common.text import plain
 from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import OUR_NAME, is_encrypted, likeliest_project, setting_keys, settings_in
 from .models import ClusterSettings, PoolSettings
-from .problems import KeyPath, Problem, SettingsError
+from .problems import KeyPath, Problem, SettingsError, under
 from .pulumi_yaml import from_yaml
 from .sharing import (
     MAX_BYTES,
@@ -190,4 +190,4 @@ def _check_pool_defaults(key: str, defaults: Written, stack: StackFile) -> None:
     # A wrong default leaves the pools with missing or wrong values, which are no news.
     others = [each for each in validate(ClusterSettings, stack.settings)[1] if each.path[:1] != ("pools",)]
     stack.places |= dict(defaults.places((key,)))
-    raise SettingsError(str(stack.path), [*(problem.under(key) for problem in problems), *others], stack.locate)
+    raise SettingsError(str(stack.path), [*under((key,), problems), *others], stack.locate)

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSc
 from pydantic_core import CoreSchema, core_schema
 
 from ..common.text import did_you_mean
-from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, OWNER_LABELS, POOL_LABEL, SET_BY_USERS, Taint
+from ..gke.labels import API_EFFECTS, GKE_POOL_LABEL, OWNER_LABELS, POOL_LABEL, Taint, is_reserved
 
 if TYPE_CHECKING:
     from pulumi import Input
@@ -80,7 +80,6 @@ _LABEL_KEY = _Form(
 )
 _LABEL_VALUE = _Form(f"({_WORD})?", "a label value", _WORD_RULE, may_be_unquoted=True)
 _RESOURCE_LABEL_RULE = "Use up to 63 lowercase letters, digits, '-' and '_'"
-_RESERVED_DOMAINS = ("kubernetes.io", "k8s.io", "gke.io", "cloud.google.com")
 _VERSION = _Form(
     r"1\.[0-9]{2,4}(\.[0-9]{1,4}(-gke\.[0-9]{1,9})?)?", "a GKE version", "Write one such as 1.35 or 1.35.3-gke.1943000."
 )
@@ -102,10 +101,8 @@ def _node_label_key(key: str) -> str:
         raise ValueError("gke-zero sets this label to the pool's name. Remove it.")
     if key in OWNER_LABELS:
         raise ValueError("gke-zero sets this label to mark the pool's owner. Remove it.")
-    domain = key.rpartition("/")[0]
-    reserved = any(f".{domain}".endswith(f".{name}") for name in _RESERVED_DOMAINS)
-    if reserved and key not in SET_BY_USERS and not f".{domain}".endswith(".node-restriction.kubernetes.io"):
-        raise ValueError(f"GKE reserves labels under {domain}. Use a prefix of your own, or none.")
+    if is_reserved(key):
+        raise ValueError(f"GKE reserves labels under {key.rpartition('/')[0]}. Use a prefix of your own, or none.")
     return key
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from msgspec import structs
 
 from ..gke import labels as keys
+from ..gke.labels import is_reserved
 from ..gke.system_workloads import SYSTEM_NAMESPACE
 from ..kube.objects import ComputeClass, ConfigMap, DaemonSet, Node, NodeSpec, Pod
 from ..kube.snapshot import STATUS_CONFIG_MAP, Snapshot
@@ -17,10 +18,9 @@ from ..nodepool.model import Pool
 from ..nodepool.node import ADDON_LABELS, pool_from_node
 from .group_names import KnownPool, cluster_in_names, is_auto_name_of, stem_of
 from .limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
-from .node_keys import IGNORED_TAINT_PREFIXES, is_reserved
 from .scale_up import DescribedTemplate, is_waiting
 from .scheduler import Scheduler
-from .templates import Template, node_like, template_node, unbound
+from .templates import IGNORED_TAINT_PREFIXES, Template, node_like, template_node, unbound
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
 

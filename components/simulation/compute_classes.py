@@ -62,6 +62,9 @@ def admitted(pod: Pod, default_classes: Mapping[str, str]) -> Pod:
     devices = [each for each in (keys.GPU_RESOURCE, keys.TPU_RESOURCE) if each in pod.requests()]
     added = [Toleration(device, "Exists", effect="NoSchedule") for device in devices]
     added += [Toleration(keys.COMPUTE_CLASS_LABEL, value=name, effect="NoSchedule")] if name else []
+    if pod.spec.runtime_class_name == (gvisor := keys.GVISOR_TAINT).value:
+        selector[gvisor.key] = gvisor.value
+        added.append(Toleration(gvisor.key, value=gvisor.value, effect=gvisor.effect))
     spec = structs.replace(pod.spec, node_selector=selector, tolerations=(*pod.spec.tolerations, *added))
     return structs.replace(pod, spec=spec)
 

@@ -9,7 +9,7 @@ from ..kube.objects import Pod
 from ..kube.quantities import CPU, MEMORY, Amounts
 from .misfits import Misfit
 from .nodesets import NodeIndex, members
-from .scale_up import add_node_pods, new_node
+from .scale_up import add_node, new_node
 from .scheduler import Scheduler
 from .templates import Template, renamed
 
@@ -62,8 +62,7 @@ class Growth:
     def room_on(self, template: Template) -> Amounts:
         """What a new node has free beside its DaemonSets."""
         if id(template) not in self._rooms:
-            alone = Scheduler([template.node])
-            add_node_pods(alone, template.node.name, template.residents, self._daemons)
+            add_node(alone := Scheduler(()), template.node, template.residents, self._daemons)
             self._rooms[id(template)] = alone.free(template.node.name)
         return self._rooms[id(template)]
 
@@ -94,9 +93,10 @@ class Growth:
             if not self.can_grow(template) or any(self.room_on(template).get(r, 0) < n for r, n in requests.items()):
                 continue
             name = f"{template.node.name}-{self._added.total()}"
-            scheduler.add_node(renamed(template.node, name))
             # Copies, since the scheduler tells pods apart by identity.
-            add_node_pods(scheduler, name, map(replace, template.residents), map(replace, self._daemons))
+            add_node(
+                scheduler, renamed(template.node, name), map(replace, template.residents), map(replace, self._daemons)
+            )
             if scheduler.why_not(pod, name):
                 scheduler.remove_node(name)
                 continue

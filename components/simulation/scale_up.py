@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..gke.labels import GPU_RESOURCE, HOSTNAME_LABEL, QUEUED_TAINT
-from ..kube.objects import Pod
+from ..gke.labels import GPU_RESOURCE, HOSTNAME_LABEL, QUEUED_TAINT, is_reserved
+from ..kube.objects import Node, Pod
 from ..kube.quantities import CPU, Amounts
 from ..nodepool.node import MODELLED_LABELS
 from .misfits import SELECTOR_RULES, Misfit, Rule
-from .node_keys import DRA_DRIVER_LABELS, is_reserved, is_set_after_boot
 from .scheduler import Scheduler
-from .templates import Template
+from .templates import DRA_DRIVER_LABELS, Template, is_set_after_boot
 
 _REQUEST_ANNOTATIONS = (
     "autoscaling.x-k8s.io/consume-provisioning-request",
@@ -85,22 +84,21 @@ def options_for(
 @contextmanager
 def new_node(template: Template, scheduler: Scheduler, daemons: Sequence[Pod] = ()) -> Iterator[str]:
     """Add a template's node with its DaemonSet pods for the length of the block, and give its name."""
-    name = template.node.name
-    scheduler.add_node(template.node)
+    add_node(scheduler, template.node, template.residents, daemons)
     try:
-        add_node_pods(scheduler, name, template.residents, daemons)
-        yield name
+        yield template.node.name
     finally:
-        scheduler.remove_node(name)
+        scheduler.remove_node(template.node.name)
 
 
-def add_node_pods(scheduler: Scheduler, node: str, residents: Iterable[Pod], daemons: Iterable[Pod]) -> None:
-    """Put on a new node its template's own pods, and each DaemonSet's pod that it admits, room aside."""
+def add_node(scheduler: Scheduler, node: Node, residents: Iterable[Pod], daemons: Iterable[Pod]) -> None:
+    """Adds a node with its template's own pods, and each DaemonSet's pod that it admits, room aside."""
+    scheduler.add_node(node)
     for pod in residents:
-        scheduler.add_pod(pod, node)
+        scheduler.add_pod(pod, node.name)
     for pod in daemons:
-        if all(misfit.rule is Rule.RESOURCE for misfit in scheduler.why_not(pod, node)):
-            scheduler.add_pod(pod, node)
+        if all(misfit.rule is Rule.RESOURCE for misfit in scheduler.why_not(pod, node.name)):
+            scheduler.add_pod(pod, node.name)
 
 
 def _option(pod: Pod, template: Template, refused: Sequence[Misfit], room: Amounts) -> Option:

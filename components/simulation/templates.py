@@ -1,11 +1,21 @@
-"""Node templates: the node that the autoscaler expects a pool to add."""
+"""Node templates: the node that the autoscaler expects a pool to add, and what a running node gets only later."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ..gke.labels import HOSTNAME_LABEL, WINDOWS_TAINT, Taint
+from ..gke.labels import (
+    GPU_DRA_LABEL,
+    GPU_RESOURCE,
+    HOSTNAME_LABEL,
+    TPU_DRA_LABEL,
+    TPU_RESOURCE,
+    WINDOWS_TAINT,
+    Taint,
+    is_reserved,
+)
 from ..gke.system_workloads import Addons
 from ..kube.objects import Condition, DaemonSet, Metadata, Node, NodeInfo, NodeSpec, NodeStatus, Pod
 from ..kube.podspec import Affinity
@@ -13,10 +23,19 @@ from ..kube.quantities import CPU
 from ..nodepool.model import Pool
 from ..nodepool.node import node_of
 from .limits import Group, pool_of, zone_of
-from .node_keys import IGNORED_TAINT_PREFIXES
+
+_LATE_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/", "kubevirt.io/", "katacontainers.io/")
+_START_UP_TAINT = re.compile(r"not-?ready|uninitiali[sz]ed|start-?up|^readiness\.k8s\.io/")
+
+STARTUP_TAINT_PREFIXES = (
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+)
+IGNORED_TAINT_PREFIXES = (*STARTUP_TAINT_PREFIXES, "status-taint.cluster-autoscaler.kubernetes.io/")
+"""The autoscaler leaves these off its node templates."""
 
 # Taints for one node's passing state, which a new node will not have.
-_PASSING_TAINTS = (
+PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "cloud.google.com/impending-node-termination",
@@ -24,6 +43,8 @@ _PASSING_TAINTS = (
     "DeletionCandidateOfClusterAutoscaler",
     *IGNORED_TAINT_PREFIXES,
 )
+DRA_DRIVER_LABELS = (GPU_DRA_LABEL, TPU_DRA_LABEL, "cloud.google.com/gke-networking-dra-driver")
+"""With one of these on a pool, GKE's autoscaler predicts the devices of a new node."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +109,23 @@ def unbound(pod: Pod) -> Pod:
 
 
 def _lasts(taint: Taint) -> bool:
-    return taint.key == WINDOWS_TAINT.key or not taint.key.startswith(_PASSING_TAINTS)
+    return taint.key == WINDOWS_TAINT.key or not taint.key.startswith(PASSING_TAINTS)
 
 
 def _new_name(pool: str, zone: str) -> str:
     return f"new-node-of-{pool}-in-{zone}"
+
+
+def is_set_after_boot(label: str) -> bool:
+    """Whether it is of a well-known agent that labels a running node, such as Node Feature Discovery."""
+    return label.startswith(_LATE_LABELS)
+
+
+def is_start_up_taint(key: str) -> bool:
+    """Whether it is named like the taints that a CNI or another agent takes off once it runs."""
+    return bool(_START_UP_TAINT.search(key)) and not key.startswith("node.kubernetes.io/")
+
+
+def is_from_a_device_plugin(resource: str) -> bool:
+    """Whether it is an extended resource other than those that GKE's autoscaler predicts."""
+    return "/" in resource and resource not in (GPU_RESOURCE, TPU_RESOURCE) and not is_reserved(resource)

@@ -52,6 +52,8 @@ class AddonManager:
     _applied: dict[tuple[str, str, str], tuple[Json, int]] = field(default_factory=dict)
 
     def reconcile(self, snapshot: Snapshot) -> None:
+        if not self._applied:
+            self.api.apply(manifests.gvisor_runtime_class())
         wanted = {
             (manifest["kind"], manifest["metadata"]["namespace"], manifest["metadata"]["name"]): manifest
             for manifest in self._manifests(snapshot)

@@ -22,6 +22,7 @@ _MIRRORED = LIST_PATHS | {ComputeClass: EVIDENCE_PATHS[ComputeClass]}
 _PATHS = {kind.__name__: path for kind, path in (LIST_PATHS | EVIDENCE_PATHS).items()} | {
     "ConfigMap": "/api/v1/configmaps",
     "CronJob": "/apis/batch/v1/cronjobs",
+    "RuntimeClass": "/apis/node.k8s.io/v1/runtimeclasses",
     "PriorityClass": "/apis/scheduling.k8s.io/v1/priorityclasses",
 }
 

@@ -13,7 +13,7 @@ from components.kube.snapshot import STATUS_CONFIG_MAP, Snapshot
 from components.simulation.compute_classes import in_class_order
 from components.simulation.drain import is_expendable
 from components.simulation.scale_down import autoscalers_view, judge_nodes
-from components.simulation.scale_up import add_node_pods, is_waiting, options_for
+from components.simulation.scale_up import add_node, is_waiting, options_for
 from components.simulation.scheduler import Scheduler
 from components.simulation.templates import Template, daemon_pods
 
@@ -106,5 +106,4 @@ class Autoscaler:
 
 
 def _imagine(scheduler: Scheduler, node: Node, snapshot: Snapshot) -> None:
-    scheduler.add_node(node)
-    add_node_pods(scheduler, node.name, (), daemon_pods(snapshot.all(DaemonSet)))
+    add_node(scheduler, node, (), daemon_pods(snapshot.all(DaemonSet)))

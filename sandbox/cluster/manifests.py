@@ -111,3 +111,15 @@ def budget(name: str, labels: dict[str, str], namespace: str = "kube-system", **
 
 def namespace(name: str) -> Json:
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def gvisor_runtime_class() -> Json:
+    key = "sandbox.gke.io/runtime"
+    toleration = {"key": key, "operator": "Equal", "value": "gvisor", "effect": "NoSchedule"}
+    return {
+        "apiVersion": "node.k8s.io/v1",
+        "kind": "RuntimeClass",
+        "metadata": {"name": "gvisor"},
+        "handler": "gvisor",
+        "scheduling": {"nodeSelector": {key: "gvisor"}, "tolerations": [toleration]},
+    }

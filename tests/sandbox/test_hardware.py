@@ -1,7 +1,7 @@
 """Special hardware and auto-provisioning, through Google's provider."""
 
-from components.nodepool.api import from_api
 from components.nodepool.node import node_of
+from components.nodepool.provider import from_api
 from components.plan.stack import plan_stack_file
 from sandbox.cluster import manifests
 from sandbox.tools.processes import wait_until

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from components.common.errors import ClusterError
+from components.gke.access import Access
 from components.kube.client import Client
-from components.kube.kubeconfig import gke_kubeconfig
 from components.pinning import patching
 from components.pinning.annotation import ANNOTATION
 from components.providers.pin import PinProvider
@@ -147,7 +147,7 @@ def test_each_endpoint_needs_its_own_trust_and_the_auth_plugin(sandbox, google, 
     monkeypatch.setenv("PATH", sandbox.environment["PATH"])
 
     def version(host, authority):
-        return Client.from_kubeconfig(gke_kubeconfig("c", host, authority), 1).get("/version")
+        return Client.from_kubeconfig(Access("c", "p", "z", host, authority).kubeconfig, 1).get("/version")
 
     assert version(dns_name, None) == version(state["endpoint"], certificate)
     for wrong in ((dns_name, certificate), (state["endpoint"], None)):

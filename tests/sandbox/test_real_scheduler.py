@@ -11,17 +11,17 @@ import yaml
 
 from components.commands.fits.manifests import read_manifests
 from components.commands.fits.report import fit
-from components.commands.placement.forms import as_values
+from components.commands.placement.command import as_values
 from components.kube.client import Client
 from components.kube.objects import Pod
 from components.kube.owner import Owner
 from components.kube.snapshot import ALL_KINDS, read_snapshot
-from components.nodepool.api import to_api
 from components.providers.compute_class import LiveClass, LiveDefault
 from components.simulation.scheduler import Scheduler
 from sandbox.cluster import manifests
 from sandbox.tools import programs
 from sandbox.tools.processes import wait_until
+from tests.gke_api import to_api
 from tests.their_pools import ZONES
 from tests.unit import cluster_builders as k8s
 from tests.unit.plans import plan

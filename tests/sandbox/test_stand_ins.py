@@ -8,8 +8,8 @@ import certifi
 import pytest
 
 from components.common.errors import ApiError, ClusterError
+from components.gke.access import Access
 from components.kube.client import Client
-from components.kube.kubeconfig import gke_kubeconfig
 from sandbox.cluster import manifests
 from sandbox.cluster.endpoint import Fault
 from sandbox.google.errors import GoogleError
@@ -87,7 +87,7 @@ def test_the_dns_endpoint_verifies_on_a_python_with_no_certificates_of_its_own(s
     monkeypatch.setenv("PATH", str(sandbox.folder / "bin"))
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-    kubeconfig = gke_kubeconfig("prod", host, None)
+    kubeconfig = Access("prod", "p", "z", host, None).kubeconfig
     with pytest.raises(ClusterError, match="is not trusted"):
         Client.from_kubeconfig(kubeconfig).get("/version")
     monkeypatch.setattr(certifi, "where", lambda: str(google.public_authority.file))

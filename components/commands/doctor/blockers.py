@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -53,63 +53,14 @@ class _Case(NamedTuple):
         return age(self.time, self.context.now) if self.time else "over a day"
 
 
-class _Row(NamedTuple):
-    holder: str
-    """What completes "held by", for a stuck node."""
-    explain: Callable[[_Case], Finding]
-
-
-def _row(reason: Reason | HoldReason) -> _Row:
-    """The one table of reasons. A reason that it lacks fails the type check."""
-    match reason:
-        case HoldReason.PLACEHOLDER:
-            return _Row("placeholder pods", _placeholder)
-        case HoldReason.SIDECAR:
-            return _Row("sidecars of finished work", _sidecar)
-        case HoldReason.BACK_OFF:
-            return _Row("pods that fail to start", _back_off)
-        case HoldReason.FINALIZER:
-            return _Row("finalizers", _finalizer)
-        case HoldReason.EVICTION_REFUSED:
-            return _Row("PDBs that refuse eviction", _eviction_refused)
-        case HoldReason.SLOW_DELETION:
-            return _Row("a deletion that does not finish", _slow_deletion)
-        case Reason.SYSTEM_POD:
-            return _Row("kube-system pods with no PDB", _system_pod)
-        case Reason.PDB:
-            return _Row("exhausted PDBs", _exhausted_pdb)
-        case Reason.NO_CONTROLLER:
-            return _Row("pods with no controller", _no_controller)
-        case Reason.CONTROLLER_GONE:
-            return _Row("orphaned pods", _controller_gone)
-        case Reason.NOT_SAFE:
-            return _Row("pods not safe to evict", _not_safe)
-        case Reason.LOCAL_STORAGE:
-            return _Row("local storage", _local_storage)
-        case Reason.NO_PLACE:
-            return _Row("pods with nowhere to go", _no_place)
-        case Reason.DISABLED:
-            return _Row("scale-down disabled", _disabled)
-        case Reason.UTILIZATION:
-            return _Row("DaemonSet and system requests", _utilization)
-        case Reason.MIN_SIZE:
-            return _Row("autoscaling switched off", _min_size)
-        case _:
-            assert_never(reason)
-
-
-def holder(reason: Reason | HoldReason) -> str:
-    return _row(reason).holder
-
-
 def explain_hold(hold: Hold, context: NodeContext) -> Finding:
-    return _row(hold.reason).explain(_Case(context, hold.pod, hold.pdbs, hold.since, hold.names))
+    return _ROWS[hold.reason][1](_Case(context, hold.pod, hold.pdbs, hold.since, hold.names))
 
 
 def explain_blocker(blocker: Blocker, context: NodeContext, refusing: Sequence[PodDisruptionBudget]) -> Finding:
     """The blocker's finding, with what would block the pod next. `refusing` are the PDBs that refuse its eviction."""
     pdbs = [blocker.pdb] if blocker.pdb else []
-    found = _row(blocker.reason).explain(_Case(context, blocker.pod, pdbs, blocker.expires, (), blocker))
+    found = _ROWS[blocker.reason][1](_Case(context, blocker.pod, pdbs, blocker.expires, (), blocker))
     if others := [pdb.name for pdb in refusing if pdb is not blocker.pdb]:
         found = found.also(
             f"Its eviction would still be refused, under the PDB {' and '.join(others)}.",
@@ -120,12 +71,6 @@ def explain_blocker(blocker: Blocker, context: NodeContext, refusing: Sequence[P
             f"It also fits nowhere else: {no_room(blocker.no_room)}.", "It needs a place on another node too."
         )
     return found
-
-
-def is_pinnable(pod: Pod) -> bool:
-    """Whether it belongs to a Deployment or a StatefulSet, which are what a pin changes."""
-    owner = pod.controller
-    return owner is not None and owner.kind in ("ReplicaSet", "StatefulSet") and owner.is_built_in
 
 
 def _on_pod(pod: Pod, verb: str, *rest: str) -> str:
@@ -221,7 +166,7 @@ def _exhausted_pdb(case: _Case) -> Finding:
         return Finding(cause, fix, detail=f"{detail} Its owner is the {owner.kind} {owner.name}.")
     # Only a count of pods works for a workload that Kubernetes cannot ask for its size.
     loose = {"minAvailable": None, "maxUnavailable": 1}
-    if not is_pinnable(case.pod):
+    if not case.pod.is_replicated:
         loose = {"minAvailable": max(status.current_healthy - 1, 0), "maxUnavailable": None}
     patch = json.dumps({"spec": loose}, separators=(",", ":"))
     command = kubectl(pdb.metadata.namespace, "patch", "pdb", pdb.name, "--type=merge", "-p", patch)
@@ -229,7 +174,7 @@ def _exhausted_pdb(case: _Case) -> Finding:
 
 
 def _system_pod(case: _Case) -> Finding:
-    fix = _PIN_FIX if is_pinnable(case.pod) else "Give it a PDB, or run it in another namespace."
+    fix = _PIN_FIX if case.pod.is_replicated else "Give it a PDB, or run it in another namespace."
     cause = "A kube-system pod with no PDB holds its node"
     if case.time is None:
         return Finding(f"{cause} for ever, on GKE before 1.32.4-gke.1236000.", fix)
@@ -320,3 +265,25 @@ def _min_size(case: _Case) -> Finding:
         f"Its pool is at its minimum of {counted(group.min_nodes, 'node')}{where}.",
         "To go lower, lower the pool's minimum. GKE's --min-nodes counts for each zone.",
     )
+
+
+# For each reason, what completes "held by" for a stuck node, and its finding.
+_ROWS: dict[Reason | HoldReason, tuple[str, Callable[[_Case], Finding]]] = {
+    HoldReason.PLACEHOLDER: ("placeholder pods", _placeholder),
+    HoldReason.SIDECAR: ("sidecars of finished work", _sidecar),
+    HoldReason.BACK_OFF: ("pods that fail to start", _back_off),
+    HoldReason.FINALIZER: ("finalizers", _finalizer),
+    HoldReason.EVICTION_REFUSED: ("PDBs that refuse eviction", _eviction_refused),
+    HoldReason.SLOW_DELETION: ("a deletion that does not finish", _slow_deletion),
+    Reason.SYSTEM_POD: ("kube-system pods with no PDB", _system_pod),
+    Reason.PDB: ("exhausted PDBs", _exhausted_pdb),
+    Reason.NO_CONTROLLER: ("pods with no controller", _no_controller),
+    Reason.CONTROLLER_GONE: ("orphaned pods", _controller_gone),
+    Reason.NOT_SAFE: ("pods not safe to evict", _not_safe),
+    Reason.LOCAL_STORAGE: ("local storage", _local_storage),
+    Reason.NO_PLACE: ("pods with nowhere to go", _no_place),
+    Reason.DISABLED: ("scale-down disabled", _disabled),
+    Reason.UTILIZATION: ("DaemonSet and system requests", _utilization),
+    Reason.MIN_SIZE: ("autoscaling switched off", _min_size),
+}
+HOLDERS = {reason.value: _ROWS[reason][0] for reason in REASONS}  # A reason with no row fails on import.

@@ -8,13 +8,14 @@ from pathlib import Path
 from ...common.errors import InputError
 from ...common.reading import STDIN, check_size, name_of, read_text
 from ...common.text import plain
-from ...kube.dump import Dump, snapshot_from_dumps
-from ...kube.dump_folder import dump_files
-from ...kube.objects import LAST_YEAR
+from ...kube.dump import DUMP_ADVICE, Dump, kind_named_by, snapshot_from_dumps
+from ...kube.objects import LAST_YEAR, Node
 from ...kube.snapshot import ALL_KINDS, Snapshot, read_snapshot
 from ...simulation.cluster_pools import ClusterName
 
 MAX_DUMP_BYTES = 2 * 2**30  # 5,000 nodes and their pods fit. The other inputs take reading.MAX_BYTES.
+_BUNDLE_FOLDER = "cluster-resources"
+_SUFFIXES = (".json", ".yaml", ".yml", ".json.gz", ".yaml.gz", ".yml.gz")
 
 
 def files_and_nodes(sources: Sequence[str], remove: Sequence[str], more: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -94,3 +95,31 @@ def _read_live(kubeconfig: str | None, context: str | None) -> tuple[Snapshot, C
         return read_snapshot(client, ALL_KINDS.values(), lambda kind, count: show(f"Reading {kind}s: {count:,}")), name
     finally:
         show("")
+
+
+def dump_files(folder: Path) -> list[tuple[Path, bool]]:
+    """Each file to read, and whether it must hold Kubernetes objects.
+
+    `kubectl cluster-info dump` writes NAMESPACE/KIND.json, and a support bundle KIND/NAMESPACE.json
+    under cluster-resources. Both put nodes.json at the top. Of any other folder only the top is read.
+    """
+    root = next(
+        (each for each in (folder / _BUNDLE_FOLDER, *folder.glob(f"*/{_BUNDLE_FOLDER}")) if each.is_dir()), folder
+    )
+    files = list(_documents(root, "*"))
+    if any(kind_named_by(file.name) is Node for file in files):
+        deeper = (*_documents(root, "*/*"), *_documents(root, "custom-resources/*/*"))
+        files += [file for file in deeper if kind_named_by(str(file))]
+    if not files:
+        raise InputError(f"{plain(folder)} is a folder with no JSON or YAML file at its top. {DUMP_ADVICE}")
+    return [(file, _is_expected(file.relative_to(root))) for file in files]
+
+
+def _documents(root: Path, pattern: str) -> Iterator[Path]:
+    for path in sorted(root.glob(pattern)):
+        if path.name.endswith(_SUFFIXES) and not path.name.startswith(".") and path.is_file():
+            yield path
+
+
+def _is_expected(file: Path) -> bool:
+    return kind_named_by(str(file)) is not None and not file.stem.endswith("-errors")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from ...common.errors import InputError
 from ...common.text import counted, plain
 from ...kube.objects import Node
 from ...kube.selectors import Part
-from ...nodepool.api import from_api
+from ...nodepool.provider import from_description, from_provider
 from ...simulation.cluster_pools import ClusterName, DescribedPool
 from ...simulation.group_names import group_of, may_be_cluster
 from ..gcloud_output import gcloud_entries
@@ -22,23 +21,14 @@ _FAILED = ("ERROR", "RUNNING_WITH_ERROR")
 _SELF_LINK = re.compile(r"projects/([^/]+)/(?:locations|zones)/([^/]+)/clusters/([^/]+)")
 
 
-class _Taint(Part, frozen=True):
-    key: str
-    effect: str
-    value: str = ""
-
-
 class _Accelerator(Part, frozen=True):
     accelerator_type: str
-    accelerator_count: int | str
 
 
 class _Config(Part, frozen=True):
     machine_type: str
     labels: dict[str, str] | None = None
-    taints: tuple[_Taint, ...] = ()
     accelerators: tuple[_Accelerator, ...] = ()
-    disk_type: str = ""
 
 
 class _Autoscaling(Part, frozen=True):
@@ -51,12 +41,11 @@ class _Condition(Part, frozen=True):
 
 
 class _Pool(Part, frozen=True):
-    """The fields that are read here, or whose type must be right before `from_api` reads them."""
+    """The fields that are read here, or that a pool must have."""
 
     name: str
     config: _Config
     locations: tuple[str, ...] = ()
-    version: str = ""
     autoscaling: _Autoscaling | None = None
     instance_group_urls: tuple[str, ...] = ()
     self_link: str = ""
@@ -81,7 +70,6 @@ def pools_from_gcloud(name: str, text: str) -> list[DescribedPool]:
         return [pool for entry in entries for pool in _pools_of(entry)]
     except InputError as error:
         raise InputError(f"{plain(name)} {error}. {advice}") from None
-    # `from_api` reads many more fields than `_Pool` checks, and trusts their types.
     except (ArithmeticError, ValueError, KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{plain(name)} is not a list of node pools: {plain(problem)}. {advice}") from None
@@ -120,7 +108,7 @@ def _pools_of(entry: dict[str, Any]) -> list[DescribedPool]:
 
 def _described(entry: dict[str, Any], cluster: _Cluster) -> DescribedPool:
     pool = msgspec.convert(entry, _Pool)
-    spec = replace(from_api(entry), gke_name=pool.name)
+    spec = from_provider(from_description(entry))
     reasons = pool.status_message or "; ".join(each.message for each in pool.conditions if each.message)
     link = _SELF_LINK.search(cluster.self_link or pool.self_link)
     unlinked = ClusterName("", cluster.location, cluster.name) if cluster.name else None

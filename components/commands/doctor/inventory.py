@@ -7,12 +7,14 @@ from functools import cached_property
 
 from ...cost.totals import node_monthly
 from ...gke import labels as keys
+from ...gke.labels import GKE_POOL_LABEL
 from ...gke.system_workloads import SYSTEM_NAMESPACES, Addons, addons_seen
-from ...kube.objects import Node, Pod
+from ...kube.objects import Namespace, Node, Pod, Workload
 from ...kube.snapshot import Snapshot
 from ...nodepool.node import MODELLED_LABELS
-from ...pinning.room import most_nodes
-from ...pinning.system_pool import Candidate, likely_system_pool
+from ...pinning.pins import choose_pins
+from ...pinning.room import lack_of_room, most_nodes
+from ...pinning.system_pool import Candidate, Reason, likely_system_pool, objections_to
 from ...simulation.cluster_pools import POOL_LABELS, ClusterName, ClusterPools, DescribedPool, pool_like
 from ...simulation.limits import pool_of, zone_of
 from ...simulation.templates import node_like
@@ -76,3 +78,27 @@ class Inventory(ClusterPools):
     @cached_property
     def _system_pods(self) -> list[Pod]:
         return [pod for pod in self._snapshot.pods if pod.metadata.namespace in SYSTEM_NAMESPACES]
+
+
+def why_unfit(name: str, snapshot: Snapshot, inventory: Inventory, namespaces: Sequence[str]) -> str | None:
+    """Why the pool cannot take the pins of these namespaces, in words that follow its name. None if it can."""
+    nodes, candidate = inventory.nodes[name], inventory.candidates[name]
+    for objection in objections_to(candidate, [*inventory.candidates.values()], inventory.addons):
+        if objection.taint:
+            return "has a taint that system pods do not tolerate"
+        if objection.reason is Reason.TOO_SMALL:
+            return "is too small for the system pods"
+    selector = {GKE_POOL_LABEL: nodes[0].metadata.labels[GKE_POOL_LABEL]}
+    choice = choose_pins(pinnable(snapshot, namespaces), nodes, selector, snapshot.all(Namespace))
+    if choice.refusal:
+        return "cannot take the pins"
+    names = {node.name for node in nodes}
+    on_it = Snapshot([*nodes, *(pod for pod in snapshot.pods if pod.spec.node_name in names)])
+    if choice.moves_pods and lack_of_room(choice.on_the_pool, on_it, selector, candidate.pool.max_nodes):
+        return "has too little room left for the system pods"
+    return None
+
+
+def pinnable(snapshot: Snapshot, namespaces: Sequence[str]) -> list[Workload]:
+    workloads = snapshot.workloads.items()
+    return [each for name, each in workloads if name.namespace in namespaces and name.kind != "DaemonSet"]

@@ -15,13 +15,13 @@ from ...pinning.annotation import added_keys
 from ...pinning.pins import class_in_the_way
 from ...simulation.cluster_pools import POOL_LABELS, ClusterName
 from ...simulation.compute_classes import class_named_by
-from ...simulation.drain import LOWEST_PRIORITY, is_expendable
+from ...simulation.drain import is_expendable
 from ...simulation.idle_pods import PATIENCE, has_lasted
 from ...simulation.scale_up import Option, options_for, provisioning_request
 from ...simulation.scheduler import Scheduler
 from ...simulation.templates import daemon_pods
 from ..findings import joined, scale_up_fix
-from ..scale_up_findings import FAILING_PREDICATE, PendingFinding, ScaleUpExplainer, wait
+from ..scale_up_findings import FAILING_PREDICATE, PendingFinding, ScaleUpExplainer, too_low_a_priority, wait
 from .inventory import Inventory
 from .pending_pvcs import is_refused_for_a_pvc, pvc_finding
 from .report import PendingEntry
@@ -69,11 +69,7 @@ def _without_a_pool(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: dat
         fix = "Wait. If it lasts, see why the preempted pods do not end."
         return PendingFinding(f"It is waiting for pods on {node} to be preempted.", fix, is_problem=False)
     if is_expendable(pod):
-        return PendingFinding(
-            f"Its priority is {spec.priority}, and a pod below {LOWEST_PRIORITY} wakes no pool.",
-            f"Give it a PriorityClass of {LOWEST_PRIORITY} or more.",
-            missing=["priority"],
-        )
+        return too_low_a_priority(pod)
     packing = scheduler.place([pod])
     if (not packing.fits or is_refused_for_a_pvc(pod)) and (answer := pvc_finding(pod, snapshot, scheduler, now)):
         return answer

@@ -64,12 +64,12 @@ def taint_advice(stuck: Sequence[Verdict], inventory: Inventory) -> Advice | Non
 def _strays(verdict: Verdict) -> Iterator[Pod]:
     """The blocking pods that could run elsewhere, ask for nothing of this node, and could land on it again."""
     node = verdict.node
-    taints = [taint for taint in node_like(node, zone_of(node)).spec.taints if taint.repels]
+    taints = node_like(node, zone_of(node)).spec.taints
     homeless = {id(blocker.pod) for blocker in verdict.blockers if blocker.no_room}
     blocking = [blocker.pod for blocker in verdict.blockers if blocker.pod and not blocker.pod.is_daemon]
     for pod in blocking or filter(is_system, verdict.ordinary_pods):
         is_stray = is_system(pod) or (has_gpu(node) and GPU_RESOURCE not in pod.requests() and id(pod) not in homeless)
-        if is_stray and all(map(pod.spec.tolerates, taints)) and not pod.spec.tolerates(_taint_for(verdict)):
+        if is_stray and not pod.spec.repelled_by(taints) and not pod.spec.tolerates(_taint_for(verdict)):
             yield pod
 
 

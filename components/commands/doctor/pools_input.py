@@ -37,7 +37,7 @@ def read_pools(file: str, dumps: Sequence[str]) -> list[DescribedPool]:
         return pools_from_gcloud(name_of(file), text)
     from ...plan.stack import plan_stack_file  # It loads pydantic.
 
-    return [DescribedPool(pool) for pool in _pools(plan_stack_file(Path(file), text))]
+    return [DescribedPool(pool) for pool in plan_stack_file(Path(file), text).all_pools]
 
 
 def _is_stack_file(text: str) -> bool:
@@ -75,10 +75,6 @@ def pools_of_the_stack_in(folder: Path, snapshot: Snapshot) -> list[DescribedPoo
     return described
 
 
-def _pools(plan: Plan) -> list[Pool]:
-    return [pool for pool in (plan.system_pool, *plan.pools.values()) if pool]
-
-
 def _may_have_our_pools_at_zero(snapshot: Snapshot) -> bool:
     """Whether a stack file could add anything. Most runs then skip the time that planning takes."""
     groups = groups_from_status(snapshot)
@@ -101,7 +97,7 @@ def _is_about(plan: Plan, snapshot: Snapshot) -> bool:
 
 def _pools_at_zero(plan: Plan, snapshot: Snapshot) -> tuple[_Score, list[Pool]]:
     """How well the stack's pools match the cluster's, and those of them that exist and have no node."""
-    pools, running = _pools(plan), {pool_of(node) for node in snapshot.nodes}
+    pools, running = plan.all_pools, {pool_of(node) for node in snapshot.nodes}
     groups = groups_from_status(snapshot, [KnownPool(pool.name, pool.gke_name) for pool in pools])
     if groups is None:
         named = sum(pool.name in running for pool in pools)

@@ -14,8 +14,7 @@ from ...kube.snapshot import Snapshot
 from ...pinning.annotation import ANNOTATION, PinRecord, own_keys, pin_patch, record_of
 from ...pinning.pdbs import PlannedPdb, choose_pdbs, pdb_spec
 from ...pinning.pins import choose_pins, in_waves
-from .inventory import Inventory
-from .system_pool import why_unfit, workloads_in
+from .inventory import Inventory, pinnable, why_unfit
 
 _OWNER = "script"
 _PDB_LABELS = {"gke-zero/made-by": _OWNER}
@@ -77,7 +76,7 @@ fi
 
 def pin_script(snapshot: Snapshot, inventory: Inventory) -> str:
     """Writes the script. Raises InputError where a stack would refuse to pin."""
-    workloads = workloads_in(snapshot, SYSTEM_NAMESPACES)
+    workloads = pinnable(snapshot, SYSTEM_NAMESPACES)
     pool = _system_pool(snapshot, inventory, workloads)
     selector = {GKE_POOL_LABEL: inventory.nodes[pool][0].metadata.labels[GKE_POOL_LABEL]}
     namespaces = [each for each in snapshot.all(Namespace) if each.name in SYSTEM_NAMESPACES]

@@ -13,10 +13,8 @@ from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import Reason
 from ...simulation.scale_down import Verdict
 from ...simulation.scheduler import Scheduler
-from .blockers import is_pinnable
-from .inventory import Inventory
+from .inventory import Inventory, why_unfit
 from .report import Advice
-from .system_pool import why_unfit
 
 _GKE_NAME = re.compile(r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?")
 _LOCATION = re.compile(r"[a-z]+-[a-z]+[0-9]{1,2}(-[a-z][a-z0-9]*)?")
@@ -114,7 +112,7 @@ def _freed_by_a_stack(verdict: Verdict, system_pool: str | None) -> Iterable[Pod
     is_elsewhere = verdict.pool != system_pool
     for blocker in verdict.blockers:
         for pod in [blocker.pod] if blocker.pod else verdict.ordinary_pods:
-            if not is_pinnable(pod):
+            if not pod.is_replicated:
                 continue
             reasons: tuple[Reason, ...] = _FIXED_BY_A_PIN
             if pod.metadata.namespace in SYSTEM_NAMESPACES:
@@ -129,7 +127,7 @@ def _add_ons(
     """The namespaces that can be pinned whole: no pod selects nodes or has a PVC, and the system pool has room."""
     pods: dict[str, list[Pod]] = {name: [] for name in namespaces if name != "default"}
     for pod in snapshot.pods if pods else ():
-        if pod.metadata.namespace in pods and is_pinnable(pod) and not pod.is_finished:
+        if pod.metadata.namespace in pods and pod.is_replicated and not pod.is_finished:
             pods[pod.metadata.namespace].append(pod)
     homes = {node.name for node in system_nodes}
     pool = Scheduler(system_nodes, [pod for home in homes for pod in scheduler.pods_on(home)])

@@ -9,7 +9,7 @@ from ...common.text import counted, plain
 from ...kube.dump import DUMP_COMMAND
 from ...simulation.drain import Reason
 from ..findings import Finding, joined, sentence
-from .blockers import REASONS, holder
+from .blockers import HOLDERS, REASONS
 from .node_removal import describe_short
 from .report import (
     BlockerEntry,
@@ -30,7 +30,6 @@ _ROOMY = 20  # Lists up to this long are shown whole.
 _POOLS_SHOWN = 15
 _CASES_SHOWN = 2
 _NAMES_SHOWN = 3
-_HOLDERS = {reason.value: holder(reason) for reason in REASONS}
 
 
 class _Held(NamedTuple):
@@ -118,7 +117,7 @@ class _Page:
                 count = len({each.node.name for each in own})
                 log_id = f" ({reason})" if isinstance(reason, Reason) else ""
                 yield [
-                    f"{counted(count, 'node')} held by {holder(reason)}{log_id}",
+                    f"{counted(count, 'node')} held by {HOLDERS[reason]}{log_id}",
                     *self._listed(_grouped(own, lambda each: each.explanation), most, "kind", explained),
                 ]
 
@@ -274,7 +273,7 @@ def _pool_line(pool: PoolEntry) -> str:
     if pool.states:
         parts.append(sentence(", ".join(f"{count:,} {state}" for state, count in pool.states.items())))
     if pool.held_by:
-        holders = [_HOLDERS[reason] for reason in pool.held_by]
+        holders = [HOLDERS[reason] for reason in pool.held_by]
         more = f" and {len(holders) - 2} more" if len(holders) > 2 else ""
         parts.append(f"Held by {', '.join(holders[:2])}{more}.")
     if pool.idle_nodes:

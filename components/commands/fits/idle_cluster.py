@@ -34,7 +34,7 @@ from ...plan.cluster import Plan
 from ...simulation.compute_classes import in_class_order
 from ...simulation.drain import is_expendable
 from ...simulation.limits import Group
-from ...simulation.scale_up import DescribedTemplate, Option, add_node_pods, options_for
+from ...simulation.scale_up import DescribedTemplate, Option, add_node, options_for
 from ...simulation.scheduler import Scheduler
 from ...simulation.templates import Template, renamed, template_node
 
@@ -107,11 +107,8 @@ class IdleCluster:
     def _add_node(self, template: Template) -> str:
         name = f"{template.pool}-{len(self.nodes)}"
         self._running.append(renamed(template.node, name))
-        self.scheduler.add_node(self._running[-1])
-        # Copies, since the scheduler tells pods apart by identity.
-        add_node_pods(
-            self.scheduler, name, map(structs.replace, template.residents), map(structs.replace, self._daemons)
-        )
+        residents, daemons = (map(structs.replace, pods) for pods in (template.residents, self._daemons))
+        add_node(self.scheduler, self._running[-1], residents, daemons)  # The scheduler tells pods apart by identity.
         self.nodes[name] = template.pool
         self.sizes[template.pool] += 1
         return name

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from ...common.text import counted
 from ...cost.totals import node_monthly
-from ...gke.labels import DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, region_of
+from ...gke.labels import DEFAULT_CLASS_LABEL, GKE_POOL_LABEL, region_of
 from ...gke.prices import HOURS_A_MONTH
 from ...kube.objects import Metadata, Namespace, Pod, PodDisruptionBudget
 from ...pinning.pins import PinChoice, Reason, choose_pins, is_wanted
@@ -15,10 +15,10 @@ from ...pinning.room import NoRoom
 from ...plan.cluster import Plan
 from ...simulation.cluster_pools import POOL_LABELS, ClusterPools, DescribedPool
 from ...simulation.compute_classes import admitted, why_rejected
-from ...simulation.drain import LOWEST_PRIORITY, is_expendable
+from ...simulation.drain import is_expendable
 from ...simulation.misfits import Misfit, Rule
 from ..findings import Entry, Finding
-from ..scale_up_findings import ScaleUpExplainer
+from ..scale_up_findings import ScaleUpExplainer, too_low_a_priority
 from .holds import Holds
 from .idle_cluster import ASSUMED_SYSTEM_MACHINE, IdleCluster
 from .manifests import Declared, Manifests
@@ -50,12 +50,8 @@ class Fits(Entry, frozen=True):
 
 
 def fit(manifests: Manifests, plan: Plan, stack: str) -> Fits:
-    defaults = plan.default_classes | {
-        each.name: each.metadata.labels[key]
-        for each in manifests.others
-        for key in (DEFAULT_CLASS_FOR_ALL_LABEL, DEFAULT_CLASS_LABEL)
-        if isinstance(each, Namespace) and key in each.metadata.labels
-    }
+    namespaces = (each for each in manifests.others if isinstance(each, Namespace))
+    defaults = plan.default_classes | {each.name: each.default_class for each in namespaces if each.default_class}
     workloads = [replace(each, pod=admitted(each.pod, defaults)) for each in manifests.workloads]
     cluster = IdleCluster(plan, manifests.others, [each.pod for each in workloads if each.pod.is_daemon])
     judge = _Judge(plan, cluster, Holds(workloads, cluster.snapshot.all(PodDisruptionBudget)))
@@ -150,11 +146,8 @@ class _Judge:
         pending = (
             "It would stay Pending" if left == count else f"{counted(left, 'pod')} of {count:,} would stay Pending"
         )
-        if is_expendable(pod):
-            message = f"{pending}: its priority is {pod.spec.priority}, and one below {LOWEST_PRIORITY} wakes no pool."
-            return Finding(message, f"Give it a PriorityClass of {LOWEST_PRIORITY} or more.", "pending"), True
         options = self._cluster.options(pod)
-        answer = self._explainer.explain(pod, options)
+        answer = too_low_a_priority(pod) if is_expendable(pod) else self._explainer.explain(pod, options)
         fix = answer.fix
         if (
             named := pod.spec.node_selector.get(GKE_POOL_LABEL)

@@ -12,11 +12,10 @@ from ...gke.labels import GPU_TAINT, POOL_LABEL, SYSTEM_POOL, is_zone
 from ...gke.provider_fields import field_at
 from ...gke.system_workloads import Addons
 from ...nodepool.credentials import credential_fields
-from ...nodepool.live import from_description
 from ...nodepool.model import Pool
 from ...nodepool.node import keeps_system_pods_off, node_taints
 from ...nodepool.placement import NO_AUTO_PROVISIONING_LABEL
-from ...nodepool.provider import from_provider
+from ...nodepool.provider import from_description, from_provider
 from ...pinning.system_pool import Candidate, likely_system_pool
 from ...plan.adoption.settings import CIPHERTEXT_KEY, settings_for
 from ...plan.cluster import PoolSet, assumed_facts

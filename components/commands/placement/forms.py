@@ -3,14 +3,17 @@
 from ...common.errors import InputError
 from ...common.text import plain
 from ...common.yaml_writer import to_yaml
-from ...kube.kubectl import patch_command, under_keys
+from ...gke.provider_fields import nested
+from ...kube.kubectl import patch_command
 from ...nodepool.placement import PLACEMENT_KEYS, Placement
 
 
 def as_values(placement: Placement, under: str, *, by_affinity: bool) -> str:
     """The placement as YAML for a pod's spec, or for Helm values under some dotted keys."""
-    by_node = {"affinity": placement.affinity} if by_affinity else {"nodeSelector": placement.node_selector}
-    return to_yaml(under_keys(under, {**by_node, "tolerations": placement.tolerations}), compact=False)
+    values = {"affinity": placement.affinity} if by_affinity else {}
+    values |= {key: value for key, value in placement.manifest().items() if not (by_affinity and key == "nodeSelector")}
+    keys = ".".join(filter(None, under.split(".")))
+    return to_yaml(nested({keys: values}) if keys else values, compact=False)
 
 
 def as_patch(placement: Placement, workload: str) -> str:
@@ -19,7 +22,7 @@ def as_patch(placement: Placement, workload: str) -> str:
     Kubernetes merges the selector into the workload's own, where null removes a key, and replaces its tolerations.
     """
     selector = {**dict.fromkeys(PLACEMENT_KEYS), **placement.node_selector}
-    fields = {"nodeSelector": selector, **({"tolerations": placement.tolerations} if placement.tolerations else {})}
+    fields = {key: value for key, value in (placement.manifest() | {"nodeSelector": selector}).items() if value}
     command = patch_command(workload, fields)
     if command is None:
         raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from ...gke.labels import API_EFFECTS, Taint
+from ...gke.labels import Taint
 from ...gke.provider_fields import Kind
 from ...gke.replacement import Effect, effect
 from ...nodepool.features import FEATURES
@@ -26,7 +26,6 @@ _WORKED_OUT_FROM = {
 }
 # Google chooses these where a program leaves them out, so a first value is a change from its choice.
 _CHOSEN_BY_GKE = ("nodeLocations", "nodeCount")
-_EFFECTS = {api: name for name, api in API_EFFECTS.items()}
 
 
 def changed_fields(step: Step) -> list[FieldChange]:
@@ -85,11 +84,7 @@ def taints(value: Any) -> list[Taint] | None:
     entries = value or []
     if holds_opaque(entries) or not isinstance(entries, list):
         return None
-    return [
-        Taint(str(entry.get("key")), str(entry.get("value") or ""), _effect_name(entry.get("effect")))
-        for entry in entries
-        if isinstance(entry, dict)
-    ]
+    return [Taint.from_api({"key": "", "effect": "", **entry}) for entry in entries if isinstance(entry, dict)]
 
 
 def _edits(step: Step) -> list[FieldChange]:
@@ -117,10 +112,6 @@ def _totals(step: Step, change: FieldChange) -> tuple[int | None, int | None] | 
     has_drifted = value_at(step.old.inputs, change.path) == change.after
     was = State(inputs=step.old.inputs | step.old.outputs) if has_drifted else step.old
     return total(was), total(step.new)
-
-
-def _effect_name(api_name: Any) -> str:
-    return _EFFECTS.get(str(api_name), str(api_name))
 
 
 def _paths(spelled: Iterable[str]) -> list[Path]:

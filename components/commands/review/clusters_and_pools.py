@@ -14,12 +14,6 @@ from .security import losses_of, weakening_changes
 from .values import FieldChange, as_text, holds_opaque, is_opaque, readable, value_at
 
 _NO_FIELD_FORCES_IT = " No field forces this, so look for --replace, replaceOnChanges or a new provider."
-_LOSS_KINDS = {
-    ("Cluster", "delete"): ChangeKind.CLUSTER_DELETED,
-    ("Cluster", "replace"): ChangeKind.CLUSTER_REPLACED,
-    ("Pool", "delete"): ChangeKind.POOL_DELETED,
-    ("Pool", "replace"): ChangeKind.POOL_REPLACED,
-}
 _LOST = {
     "Cluster": "every node, workload and Kubernetes object in it is lost.",
     "Pool": "every node is deleted and its pods are evicted.",
@@ -84,8 +78,10 @@ def judge_pool(step: Step, preview: Preview) -> Iterator[Change]:
 def judge_other_providers(step: Step, noun: str) -> Change:
     """Judges a cluster or a pool of another provider than pulumi-gcp, whose fields we do not read."""
     action = str(step.action)
-    if kind := _LOSS_KINDS.get((noun, action)):
-        return Change(kind, step.urn, noun, step.name, f"is {action}d: {_LOST[noun]}")
+    if action in ("delete", "replace"):
+        return Change(
+            ChangeKind(f"{noun.lower()}-{action}d"), step.urn, noun, step.name, f"is {action}d: {_LOST[noun]}"
+        )
     if action == "create":
         return Change(ChangeKind.HARMLESS, step.urn, noun, step.name, "is created.")
     consequence = "is updated by a provider whose fields review cannot read. That may recreate nodes."

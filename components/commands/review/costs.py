@@ -58,9 +58,9 @@ def costs(preview: Preview) -> Costs:
             lines.append(_auto_provisioning_line(step, preview, before, after))
     lines += [_other_providers_line(step, noun) for step in preview.steps if (noun := step.other_providers_noun)]
     unpriced = (each for each in preview.of_type(WARM_HOURS) if not sibling_pool(each, preview))
-    lines += [_warm_line(step) for step in unpriced if step.action != "same"]
+    lines += [_without_its_pool("Warm window", step, Monthly(None, 0.0)) for step in unpriced if step.action != "same"]
     prices = (each for each in preview.of_type(STATED_PRICE) if not sibling_pool(each, preview))
-    lines += [_price_line(step) for step in prices if _changes_the_price(step)]
+    lines += [_without_its_pool("Price of pool", step, _UNKNOWN) for step in prices if _changes_the_price(step)]
     # NAT is priced by the number of all nodes, which takes every pool to know.
     if (gateways := preview.of_type(NAT)) and preview.shows_everything:
         old_nat, new_nat = _nat(preview, before, after=False), _nat(preview, after, after=True)
@@ -112,18 +112,13 @@ def _pool_line(step: Step, old: list[PreviewPool], new: list[PreviewPool]) -> Co
     )
 
 
-def _warm_line(step: Step) -> CostLine:
-    idle_only = Monthly(None, 0.0)
-    return CostLine("Warm window", step.name, idle_only, idle_only, idle_only, ("the preview leaves out its pool",))
+def _without_its_pool(noun: str, step: Step, amount: Monthly) -> CostLine:
+    return CostLine(noun, step.name, amount, amount, amount, ("the preview leaves out its pool",))
 
 
 def _changes_the_price(step: Step) -> bool:
     old, new = (state.inputs.get("hourlyPrice") for state in (step.old, step.new))
     return step.action in ("create", "delete") or old != new
-
-
-def _price_line(step: Step) -> CostLine:
-    return CostLine("Price of pool", step.name, _UNKNOWN, _UNKNOWN, _UNKNOWN, ("the preview leaves out its pool",))
 
 
 def _other_providers_line(step: Step, noun: str) -> CostLine:

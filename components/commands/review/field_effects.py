@@ -1,12 +1,10 @@
 """Judges one changed field of a cluster or a pool. A field is harmless only if it is listed here as such."""
 
-from typing import Any
-
 from ...gke.labels import OWNER_LABELS, is_zone
 from ...gke.provider_fields import is_within
 from ...gke.replacement import Effect, effect
 from ...gke.safeguards import AUTHORIZED, IP_ENDPOINT, admits_more, has_ip_endpoint
-from ...gke.versions import parse_version
+from ...gke.versions import is_before, parse_version
 from .changed_fields import taints
 from .changes import ChangeKind, Verdict
 from .preview import Step
@@ -91,7 +89,7 @@ def _recreates_nodes(step: Step, field: FieldChange) -> Verdict | None:
     is_version = field.path[-1] in ("version", "nodeVersion")
     if is_version and not field.after:
         return UPDATED  # The nodes keep the version that they have.
-    older = ", on an older version" if is_version and _is_older(field.after, field.before) else ""
+    older = ", on an older version" if is_version and is_before(str(field.after), str(field.before)) else ""
     if step.kind == "cluster":
         return ChangeKind.NODES_RECREATED, f"has its nodes recreated{older}, so their pods restart."
     return ChangeKind.NODES_RECREATED, f"has every node recreated in place{older}, so each pod on it restarts."
@@ -134,7 +132,7 @@ def _of_the_control_plane(step: Step, field: FieldChange) -> Verdict:
     running = step.old.outputs.get("masterVersion") or field.before
     if not field.after:
         return UPDATED
-    if _is_older(field.after, running):
+    if is_before(str(field.after), str(running)):
         return ChangeKind.HARMLESS, "asks for an older version than it runs, and stays as it is: `up` never downgrades."
     if parse_version(str(running))[: len(wanted := parse_version(field.after))] == wanted:
         return ChangeKind.HARMLESS, "already runs the version that it now asks for."
@@ -183,13 +181,6 @@ def _grows(field: FieldChange) -> bool:
         return isinstance(after, int | float) and after >= before
     # What GKE chose for an unset list of zones or number of nodes may be more.
     return before is None and _is_node_config(field)
-
-
-def _is_older(version: Any, than: Any) -> bool:
-    """Whether one version is before the other. 1.35 stands for any of its patches."""
-    one, other = parse_version(str(version)), parse_version(str(than))
-    shared = min(len(one), len(other))
-    return one[:shared] < other[:shared]
 
 
 def _is_node_config(field: FieldChange) -> bool:

@@ -9,7 +9,6 @@ from ...nodepool.features import FEATURES
 from ...nodepool.model import Pool
 from ...nodepool.provider import from_provider
 from ...nodepool.warm import Window
-from ...plan.warm import window_of
 from ...settings.models import WarmSettings
 from ...settings.validation import validate
 from .preview import CLUSTER, NODE_POOL, STATED_PRICE, WARM_HOURS, Preview, State, Step
@@ -70,7 +69,7 @@ def _warm_hours(pool: Step, preview: Preview, after: bool) -> Window | None:
     if not (inputs := _sibling_inputs(pool, WARM_HOURS, preview, after)):
         return None
     settings, problems = validate(WarmSettings, {key: inputs.get(key) for key in _OF_A_WINDOW})
-    return window_of(settings) if settings and not problems else None
+    return Window.from_inputs(settings.model_dump(by_alias=True)) if settings and not problems else None
 
 
 def _sibling_inputs(pool: Step, resource_type: str, preview: Preview, after: bool) -> dict[str, Any]:

@@ -120,15 +120,11 @@ def differences(before: Any, after: Any, path: Path = ()) -> Iterator[FieldChang
                 yield FieldChange((*path, key), old.get(key), new.get(key))
             else:
                 yield from differences(old.get(key), new.get(key), (*path, key))
-    elif path == ("nodePools",) and _lists_of_one_length(before, after):
+    elif path == ("nodePools",) and isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from differences(*pair, (*path, index))
     else:
         yield FieldChange(path, before, after)
-
-
-def _lists_of_one_length(before: Any, after: Any) -> bool:
-    return isinstance(before, list) and isinstance(after, list) and len(before) == len(after)
 
 
 def as_text(value: Any) -> str:

@@ -11,8 +11,10 @@ from ...settings.problems import KeyPath, Problem
 from ..model import Pool
 
 if TYPE_CHECKING:  # Reading a pool must not load pydantic, which would slow every command's start.
-    from ...settings.models import AnyPool
+    from ...settings.models import AnyPool as AnyPool
     from ..cluster import ClusterFacts
+else:
+    AnyPool = Any
 
 Fields = Mapping[str, Any]
 """The fields of a container.NodePool, in Pulumi's camelCase."""

@@ -1,9 +1,7 @@
 """Where a pool's nodes are, how many there may be, and on what terms Google supplies them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.text import counted
 from ...gke import hardware
@@ -11,10 +9,7 @@ from ...gke import labels as keys
 from ...gke.provider_fields import field_at
 from ...settings.problems import Problem
 from ..model import ZONES_IN_A_REGION, Pool, Provisioning
-from .base import Attributes, Feature, Fields, LiveNode, Proposal, conflicts
-
-if TYPE_CHECKING:
-    from ...settings.models import AnyPool
+from .base import AnyPool, Attributes, Feature, Fields, LiveNode, Proposal, conflicts
 
 _MOST_NODES_IN_A_ZONE = 1000
 _SHORT_LIVED = ("nodeConfig.flexStart", "queuedProvisioning")

@@ -1,9 +1,7 @@
 """A node's boot disk and local SSDs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.text import either
 from ...gke import hardware
@@ -11,11 +9,8 @@ from ...gke.machines import machine, needs_hyperdisk
 from ...gke.provider_fields import field_at
 from ...settings.problems import KeyPath, Problem
 from ..model import DEFAULT_DISK_GB, Pool
-from .base import NODE_CONFIG, Attributes, Feature, Fields, LiveNode, Proposal, conflicts
+from .base import NODE_CONFIG, AnyPool, Attributes, Feature, Fields, LiveNode, Proposal, conflicts
 from .machine import MACHINE_TYPE, machine_type_of
-
-if TYPE_CHECKING:
-    from ...settings.models import AnyPool
 
 EPHEMERAL_SSDS = "nodeConfig.ephemeralStorageLocalSsdConfig"
 

@@ -1,10 +1,8 @@
 """The machine under a node."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.text import did_you_mean
 from ...gke import hardware
@@ -13,10 +11,7 @@ from ...gke.machines import architecture, custom_type_problem, family, machine, 
 from ...gke.provider_fields import field_at
 from ...settings.problems import Problem
 from ..model import Pool
-from .base import Attributes, Feature, Fields, LiveNode, Proposal
-
-if TYPE_CHECKING:
-    from ...settings.models import AnyPool
+from .base import AnyPool, Attributes, Feature, Fields, LiveNode, Proposal
 
 MACHINE_TYPE = "nodeConfig.machineType"
 

@@ -1,19 +1,14 @@
 """Which pods a node takes, and who it is to Google."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...gke import labels as keys
 from ...gke.allocatable import DEFAULT_MAX_PODS
 from ...gke.provider_fields import field_at
 from ...settings.problems import Problem
 from ..model import Pool
-from .base import Attributes, Feature, Fields, LiveNode, Proposal
-
-if TYPE_CHECKING:
-    from ...settings.models import AnyPool
+from .base import AnyPool, Attributes, Feature, Fields, LiveNode, Proposal
 
 _MOST_LABEL_CHARACTERS = 1024
 _POD_LIMITS = range(8, 513)
@@ -22,7 +17,6 @@ _METADATA_MODE = "nodeConfig.workloadMetadataConfig.mode"
 _METADATA_SERVER_LABEL = "iam.gke.io/gke-metadata-server-enabled"
 _PRIVATE_LABEL = "cloud.google.com/private-node"
 _MAX_PODS_LABEL = "cloud.google.com/gke-max-pods-per-node"
-_EFFECTS = {api: effect for effect, api in keys.API_EFFECTS.items()}
 
 
 class Identity(Feature):
@@ -70,8 +64,7 @@ class LabelsAndTaints(Feature):
         return {"labels": settings.labels, "taints": tuple(settings.taints or ())}
 
     def write(self, pool: Pool) -> dict[str, Any]:
-        taints = [{"key": t.key, "value": t.value, "effect": keys.API_EFFECTS[t.effect]} for t in pool.taints]
-        return {"nodeConfig.labels": pool.labels, "nodeConfig.taints": taints or None}
+        return {"nodeConfig.labels": pool.labels, "nodeConfig.taints": [each.to_api() for each in pool.taints] or None}
 
     def read(self, fields: Fields, base: Pool) -> Attributes:
         labels = dict(field_at(fields, "nodeConfig.labels") or base.labels)
@@ -79,11 +72,7 @@ class LabelsAndTaints(Feature):
             "name": labels.get(keys.POOL_LABEL) or fields.get("name") or None,
             "gke_name": fields.get("name") or None,
             "labels": labels,
-            "taints": tuple(
-                keys.Taint(taint["key"], taint.get("value") or "", _EFFECTS.get(taint["effect"], taint["effect"]))
-                for taint in field_at(fields, "nodeConfig.taints") or ()
-            )
-            or None,
+            "taints": tuple(map(keys.Taint.from_api, field_at(fields, "nodeConfig.taints") or ())) or None,
             "max_pods": int(fields.get("maxPodsPerNode") or base.max_pods),
         }
 

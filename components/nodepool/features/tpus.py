@@ -1,11 +1,9 @@
 """TPUs: one host, or a slice of several."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.text import either
 from ...gke import hardware
@@ -13,12 +11,9 @@ from ...gke import labels as keys
 from ...gke.provider_fields import merged
 from ...settings.problems import KeyPath, Problem
 from ..model import Pool, Provisioning, Tpu
-from .base import Attributes, Feature, Fields, LiveNode, Proposal
+from .base import AnyPool, Attributes, Feature, Fields, LiveNode, Proposal
 from .gpus import COUNT_LABEL, any_zone_warnings
 from .machine import machine_type_of
-
-if TYPE_CHECKING:
-    from ...settings.models import AnyPool
 
 TPU_TOPOLOGY = "placementPolicy.tpuTopology"
 

@@ -7,12 +7,11 @@ from ...gke.provider_fields import is_within, merged, nested
 from ...nodepool import leaves
 from ...nodepool.credentials import may_hold_a_credential
 from ...nodepool.features import FEATURES
-from ...nodepool.leaves import Leaves, are_alike, is_default, leaves_of
+from ...nodepool.leaves import Leaves, are_alike, is_default, leaves_of, without_gkes_choices
 from ...nodepool.model import ZONES_IN_A_REGION, Pool
 from ...nodepool.node import without_gke_taints
 from ...nodepool.ownership import owner
 from ...nodepool.provider import from_provider, to_provider
-from ...nodepool.reported import without_gkes_choices
 from ...settings.models import AnyPool, PoolSettings
 from ...settings.validation import validate
 from ..overrides import checked_overrides

@@ -18,11 +18,19 @@ from ...nodepool import leaves
 from ...nodepool.cluster import ClusterFacts
 from ...nodepool.credentials import may_hold_a_credential
 from ...nodepool.features.machine import MACHINE_TYPE
-from ...nodepool.leaves import LABELS, RESOURCE_LABELS, TAINTS, Leaves, are_alike, leaves_of
+from ...nodepool.leaves import (
+    LABELS,
+    RESOURCE_LABELS,
+    TAINTS,
+    Leaves,
+    are_alike,
+    incomplete_blocks,
+    leaves_of,
+    without_gkes_choices,
+)
 from ...nodepool.model import Pool
 from ...nodepool.ownership import setting_for
 from ...nodepool.provider import from_provider
-from ...nodepool.reported import incomplete_blocks, without_gkes_choices
 from ...settings.models import AnyPool
 from ...settings.problems import KeyPath, Problem
 from ..overrides import without_outputs

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ...common.text import counted
 from ...gke.labels import COMPUTE_CLASS_LABEL, GKE_POOL_LABEL, POOL_LABEL, SYSTEM_POOL, Taint
 from ...kube.kubectl import patch_command
-from ...kube.objects import Pod, Workload, WorkloadName
+from ...kube.objects import Pod, Workload
 from ...kube.podspec import Toleration
 from ...nodepool.placement import PLACEMENT_KEYS, Placement
 from ..compute_classes import admitted, class_named_by, why_rejected
@@ -146,19 +146,14 @@ def how_to_edit(written: Pod, edited: Pod, workload: Workload | None) -> str:
     }
     fields = {key: value for key, value in fields.items() if value}
     when = "right after `up`" if "nodeSelector" in fields else "before `up`"
-    if workload and (command := _command(name, fields)):
+    if workload and (command := patch_command(f"{name.kind.lower()}/{name.name}", fields, name.namespace)):
         return f"run this {when}:\n{command}"
     return f"add this to its pod spec {when}, where null removes a key:\n{json.dumps(fields)}"
 
 
 def tolerating(pod: Pod, taints: Sequence[Taint]) -> Pod:
-    lacking = (taint for taint in taints if taint.repels and not pod.spec.tolerates(taint))
-    added = (Toleration(taint.key, "Equal", taint.value, taint.effect) for taint in lacking)
+    added = (Toleration(each.key, "Equal", each.value, each.effect) for each in pod.spec.repelled_by(taints))
     return replace(pod, spec=replace(pod.spec, tolerations=(*pod.spec.tolerations, *added)))
-
-
-def _command(name: WorkloadName, fields: dict[str, Any]) -> str | None:
-    return patch_command(f"{name.kind.lower()}/{name.name}", fields, name.namespace)
 
 
 def _manifest(toleration: Toleration) -> dict[str, Any]:

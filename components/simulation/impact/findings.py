@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ...gke.system_workloads import DNS, SYSTEM_NAMESPACE, Addons
-from ...kube.objects import DaemonSet, Workload, WorkloadName
+from ...kube.objects import DaemonSet, WorkloadName
 from ...kube.snapshot import Snapshot
 from ..misfits import Rule
 from ..templates import daemon_pods
@@ -14,7 +14,7 @@ from .advice import Advisor, how_to_edit, tolerating
 from .changes import PoolChange
 from .nodes import PlannedNodes, planned_nodes
 from .placing import Admissions, Displaced, place_pods
-from .pods import PodChanges, workloads_in
+from .pods import PodChanges
 from .released import OUR_KEYS, released
 
 MOST_EXPLAINED = 20
@@ -63,16 +63,16 @@ def impact_of(changes: Sequence[PoolChange], snapshot: Snapshot, pods: PodChange
     planned = planned_nodes(snapshot, changes, addons)
     placing = place_pods(snapshot, today, planned, pods)
     pools = {id(each): _pool_impact(each, placing.displaced, planned) for each in changes if each.may_affect_pods}
-    advisor, workloads = Advisor(changes, planned, pods, placing.growth), workloads_in(snapshot)
+    advisor = Advisor(changes, planned, pods, placing.growth)
     for number, (outcome, alike) in enumerate(_by_workload(placing.displaced, pods)):
         first = alike[0]
         name, change = first.pod.workload, first.node.pool
-        cause, fix = advisor.explain(alike, workloads.get(name)) if number < MOST_EXPLAINED else ("", "")
+        cause, fix = advisor.explain(alike, snapshot.workloads.get(name)) if number < MOST_EXPLAINED else ("", "")
         finding = Finding(name, outcome, len(alike), any(each.restarts for each in alike), first.is_system, cause, fix)
         pools.setdefault(id(change), PoolImpact(change.name if change else first.node.today.name)).findings += [finding]
     for change in changes:
         if id(change) in pools:
-            pools[id(change)].findings += _daemon_sets_shut_out(change, snapshot, planned, workloads)
+            pools[id(change)].findings += _daemon_sets_shut_out(change, snapshot, planned)
     impact = Impact(list(pools.values()))
     for each in placing.displaced:
         if each.pod.workload in pods.selectors and each.node.pool and (each.restarts or each.is_shut_out):
@@ -112,9 +112,7 @@ def _by_workload(displaced: Sequence[Displaced], pods: PodChanges) -> list[tuple
     return [(key[0], groups[key]) for key in sorted(groups, key=rank)]
 
 
-def _daemon_sets_shut_out(
-    change: PoolChange, snapshot: Snapshot, planned: PlannedNodes, workloads: dict[WorkloadName, Workload]
-) -> Iterator[Finding]:
+def _daemon_sets_shut_out(change: PoolChange, snapshot: Snapshot, planned: PlannedNodes) -> Iterator[Finding]:
     nodes = [(each.today, each.planned) for each in planned.nodes.values() if each.pool is change and each.planned]
     if not nodes or not (change.today and change.planned):
         return
@@ -126,6 +124,6 @@ def _daemon_sets_shut_out(
         # One that selects hardware is meant to leave when that does.
         by_taint = bool(misfits) and all(misfit.rule is Rule.TAINT for misfit in misfits)
         if by_taint or any(key in misfit.subject for misfit in misfits for key in declared):
-            edit = how_to_edit(pod, tolerating(pod, after.spec.taints), workloads[pod.workload]) if by_taint else None
-            fix = f"To keep it there, {edit}" if edit else "To keep it there, keep the label."
+            edit = how_to_edit(pod, tolerating(pod, after.spec.taints), snapshot.workloads[pod.workload])
+            fix = f"To keep it there, {edit if by_taint else 'keep the label.'}"
             yield Finding(pod.workload, Outcome.SHUT_OUT, len(nodes), False, cause=str(misfits[0]), fix=fix)

@@ -12,9 +12,9 @@ from ..growth import Growth
 from ..misfits import Misfit
 from ..nodesets import NodeIndex
 from ..scheduler import Scheduler
-from ..templates import Template, daemon_pods
+from ..templates import PASSING_TAINTS, Template, daemon_pods
 from .nodes import Fate, NodeChange, PlannedNodes
-from .pods import PodChanges, as_written, live_pods, successor, workloads_in
+from .pods import PodChanges, as_written, live_pods, successor
 
 
 @dataclass(eq=False)
@@ -72,7 +72,6 @@ def _sort_pods(
     snapshot: Snapshot, today: PlannedNodes, planned: PlannedNodes, changes: PodChanges
 ) -> tuple[list[tuple[Pod, Node]], list[Displaced]]:
     """The pods that keep their place, each with its node, and the others."""
-    workloads = workloads_in(snapshot)
     before = Admissions([*snapshot.nodes, *(template.node for template in _all_templates(today))])
     after = Admissions([each.planned for each in planned.nodes.values() if each.planned])
     staying, displaced = [], []
@@ -83,7 +82,7 @@ def _sort_pods(
         if pod.is_daemon or pod.is_static:
             staying += [(pod, node.planned)] if node.planned else []
             continue
-        written = as_written(pod, workloads.get(name), changes.defaults_today.get(namespace))
+        written = as_written(pod, snapshot.workloads.get(name), changes.defaults_today.get(namespace))
         unchanged = successor(written, None, changes.defaults_today)
         following = successor(written, changes.selectors.get(name), changes.defaults_planned)
         barred_today = before.misfits(unchanged, node.today)
@@ -104,8 +103,7 @@ def _sort_pods(
 
 def _is_passing(barred: set[Misfit], barred_today: set[Misfit], node: NodeChange) -> bool:
     """Whether only the node's state of the moment keeps the pod off it, such as a cordon or memory pressure."""
-    states = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "cloud.google.com/impending-node-termination")
-    return barred <= barred_today and all(misfit.subject.startswith(states) for misfit in barred)
+    return barred <= barred_today and all(misfit.subject.startswith(PASSING_TAINTS) for misfit in barred)
 
 
 def _place(

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from ...gke.labels import COMPUTE_CLASS_LABEL, WARM_NAMESPACE
 from ...gke.system_workloads import SYSTEM_NAMESPACES
-from ...kube.objects import DaemonSet, Deployment, Pod, StatefulSet, Workload, WorkloadName
-from ...kube.snapshot import Snapshot
+from ...kube.objects import Pod, Workload, WorkloadName
 from ..compute_classes import admitted
 
 Labels = Mapping[str, str]
@@ -26,15 +25,6 @@ class PodChanges:
     defaults_today: Labels = field(default_factory=dict)
     """Each namespace's default class."""
     defaults_planned: Labels = field(default_factory=dict)
-
-
-def workloads_in(snapshot: Snapshot) -> dict[WorkloadName, Workload]:
-    found: list[Workload] = [*snapshot.all(Deployment), *snapshot.all(StatefulSet), *snapshot.all(DaemonSet)]
-    return {name_of(each): each for each in found}
-
-
-def name_of(workload: Workload) -> WorkloadName:
-    return WorkloadName(workload.kind, workload.metadata.namespace, workload.name)
 
 
 def live_pods(pods: Iterable[Pod]) -> list[Pod]:

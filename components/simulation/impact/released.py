@@ -8,7 +8,7 @@ from ...kube.objects import Pod
 from ...kube.snapshot import Snapshot
 from ...nodepool.model import Pool
 from ...nodepool.placement import NO_AUTO_PROVISIONING_LABEL
-from .pods import as_written, live_pods, workloads_in
+from .pods import as_written, live_pods
 
 OUR_KEYS = (POOL_LABEL, NO_AUTO_PROVISIONING_LABEL, COMPUTE_CLASS_LABEL)
 """Those of the labels and taints that we may add to an adopted pool, beside its owner's mark."""
@@ -35,9 +35,8 @@ def released(pool: Pool, added: Collection[str], cluster: Snapshot | None, other
 def _pods_that_need(pool: Pool, cluster: Snapshot) -> list[Pod]:
     """Those that run on the pool, or wait for any node."""
     nodes = {node.name for node in cluster.nodes if node.metadata.labels.get(GKE_POOL_LABEL) == pool.gke_name}
-    workloads = workloads_in(cluster)
     there = (pod for pod in live_pods(cluster.pods) if pod.spec.node_name in nodes or not pod.spec.node_name)
-    return [as_written(pod, workloads.get(pod.workload), None) for pod in there]
+    return [as_written(pod, cluster.workloads.get(pod.workload), None) for pod in there]
 
 
 def _selected(labels: Mapping[str, str], pods: Sequence[Pod]) -> set[str]:

@@ -11,7 +11,7 @@ import yaml
 from components import WorkloadPool
 from components.commands.import_pools.stack_file import import_cluster
 from components.nodepool.leaves import are_alike, leaves_of
-from components.nodepool.live import from_description
+from components.nodepool.provider import from_description
 from components.plan.stack import plan_stack_file
 from components.settings.pulumi_yaml import from_yaml
 from tests.mocks import POOL, run, run_cluster

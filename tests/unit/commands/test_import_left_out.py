@@ -8,7 +8,7 @@ import pytest
 from components.gke.provider_fields import field_at, merged, nested, provider_fields
 from components.nodepool.cluster import ClusterFacts
 from components.nodepool.credentials import METADATA, REGISTRY_HOSTS
-from components.nodepool.live import from_description
+from components.nodepool.provider import from_description
 from components.plan.stack import plan_stack_file
 from tests.mocks import POOL, run_cluster
 from tests.their_pools import PASSWORD, REGISTRY, ZONES, described_cluster, described_pool, facts_of

@@ -113,6 +113,17 @@ def test_it_counts_nodes_and_prices_them(fits, command):
     assert "  Deployment default/web: 7 pods on 3 nodes of db ($0.83/h)\n" in text
 
 
+def test_a_sandbox_pools_placement_runs_pods_in_the_sandbox(fits, command):
+    pool = "    jail: {machineType: n2-standard-4, maxNodes: 2, sandbox: gvisor, taints: []}\n"
+    Path("Pulumi.dev.yaml").write_text(STACK.replace("  classes:", f"{pool}  classes:"))
+    for form in ("yaml", "affinity", "patch"):
+        assert "runtimeClassName" in command("placement", "jail", "--as", form).out
+    assert "runtimeClassName" not in command("placement", "db").out
+    placement = yaml.safe_load(command("placement", "jail").out)
+    placed, by_runtime = fits(app(**placement), app(name="other", runtimeClassName="gvisor"))["workloads"]
+    assert nodes(placed) == nodes(by_runtime) == {"jail": 1}
+
+
 def test_daemon_sets_autoscalers_and_anti_affinity_count(fits):
     agent = workload(
         "agent", kind="DaemonSet", pod={"containers": [container("1")], "tolerations": [{"operator": "Exists"}]}

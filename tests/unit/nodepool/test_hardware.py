@@ -4,10 +4,11 @@ import pytest
 
 from components.gke import hardware
 from components.gke.machines import machine, machine_names
-from components.nodepool.api import from_api, to_api
 from components.nodepool.node import node_of
-from components.plan.lone_pool import plan_lone_workload_pool
+from components.nodepool.provider import from_api
+from components.plan.stack import plan_lone_workload_pool
 from components.settings.models import WorkloadPoolArgs
+from tests.gke_api import to_api
 from tests.unit.plans import ZONE, node_config, plan, pool, problems, warnings
 
 SSDS = "nodeConfig.ephemeralStorageLocalSsdConfig"

@@ -14,13 +14,12 @@ from components.gke.provider_fields import field_at, merged, provider_fields
 from components.gke.system_workloads import Addons
 from components.gke.versions import parse_version
 from components.kube.quantities import amounts
-from components.nodepool.api import from_api, to_api
 from components.nodepool.cluster import ClusterFacts
 from components.nodepool.features import FEATURES
 from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of, pool_from_node
 from components.nodepool.ownership import OWNERS, SHARED, setting_for
 from components.nodepool.placement import Placement
-from components.nodepool.provider import from_provider, to_provider
+from components.nodepool.provider import from_api, from_provider, to_provider
 from components.plan.adoption.settings import settings_for
 from components.plan.adoption.takeover import plan_adopted_pool
 from components.plan.overrides import checked_overrides
@@ -28,6 +27,7 @@ from components.plan.pool_inputs import Size, pool_from_settings
 from components.settings.models import GpuSettings, PoolSettings, TpuSettings
 from sandbox import CHECKOUT
 from sandbox.google.schema import check
+from tests.gke_api import to_api
 from tests.unit.plans import ZONE, node_config, plan, pool
 
 GKE = "cloud.google.com/"
@@ -311,7 +311,11 @@ def test_hugepages_come_out_of_memory():
     ],
 )
 def test_a_setting_and_its_overrides_plan_the_same(machine, setting, overrides):
-    assert plan(**pool(machine, **setting)).planned == plan(**pool(machine, overrides=overrides)).planned
+    by_setting, by_overrides = (
+        plan(**pool(machine, **each)).planned["p"] for each in (setting, {"overrides": overrides})
+    )
+    # Only the setting changes the placement, so that a pool with overrides keeps its pods as they are.
+    assert replace(by_setting, spec=replace(by_setting.spec, runtime_class=None)) == by_overrides
 
 
 def test_a_slice_has_limits_by_zone_and_one_host_needs_only_its_type():
@@ -371,5 +375,5 @@ def test_versions(text, numbers):
 
 
 def test_reading_a_pool_loads_no_settings():
-    program = "import sys, components.nodepool.api, components.nodepool.node; sys.exit('pydantic' in sys.modules)"
+    program = "import sys, components.nodepool.provider, components.nodepool.node; sys.exit('pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], cwd=CHECKOUT).returncode == 0

@@ -299,13 +299,15 @@ def test_another_stacks_pins_stay_where_they_are():
 
 
 @pytest.mark.parametrize("pools", [{}, {"web": ML | {"taints": [], "spot": True}}], ids=["removed", "replaced"])
-def test_pins_protect_a_workload_pool_that_existing_system_pool_names(pools):
+def test_a_workload_pool_stays_while_existing_system_pool_names_it(pools):
     cluster = LiveCluster(
         [their_pool("main")], existing={"cluster": "prod", "systemPool": "main"}, pools={"web": ML | {"taints": []}}
     )
     cluster.settings["existing"]["systemPool"] = "zero-web-1a2b3c4"
     cluster.run("kube-system/kube-dns", cluster.node("web"), pin={GKES: "zero-web-1a2b3c4"})
-    assert "kube-system/kube-dns would have nowhere to run" in refusal(cluster, pools=pools)
+    for pin in (True, False):  # With no pins, the setting would be left naming a pool that is gone.
+        with pytest.raises(AssertionError, match="this update deletes or replaces zero-web-1a2b3c4"):
+            cluster.update(pools=pools, systemWorkloads={"pin": pin})
     assert not cluster.tried(pools=pools, existing={"cluster": "prod", "systemPool": "main"}).impact.stranded
 
 
@@ -335,9 +337,10 @@ def test_a_refusal_names_the_pool_that_the_pins_would_move_to():
     cluster = LiveCluster(
         [their_pool("main")], existing={"cluster": "prod", "systemPool": "main"}, pools={"main": MAIN, "web": web}
     )
-    cluster.run("kube-system/kube-dns", cluster.node("main"), pin={GKES: "main"})
+    cluster.run("kube-system/kube-dns", cluster.node("main"), cpu="2", pin={GKES: "main"})
     to_web = {"cluster": "prod", "systemPool": "zero-web-1a2b3c4"}
-    assert "after this change: the pool web is deleted." in refusal(cluster, existing=to_web, pools={"main": MAIN})
+    pools = {"main": MAIN, "web": web | {"machineType": "n2-standard-2"}}
+    assert "an empty n2-standard-2 node of web is" in refusal(cluster, existing=to_web, pools=pools)
 
 
 def test_a_pool_with_no_mark_is_not_taken_for_ours_where_another_stack_holds_the_pins():

@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 
 from components.cost.ceiling import ceiling
 from components.cost.node_price import node_price
-from components.gke.labels import Taint
 from components.gke.system_workloads import Addons
+from components.infra.warnings import types_by_zone, unoffered
 from components.nodepool.cluster import ClusterFacts, PoolOwner
 from components.nodepool.limits import ClusterLimits, counted_resources, most_of
 from components.nodepool.model import Pool
 from components.nodepool.provider import from_provider
 from components.plan.cluster import plan_cluster
 from components.plan.cluster_inputs import with_identities
-from components.plan.offerings import types_by_zone, unoffered
 from components.plan.summary import summary_json
 from components.settings.models import ClusterSettings
+from tests.unit.live_cluster import LiveCluster
 from tests.unit.plans import ZONE, plan, pool, problems, warnings
 
 V34, V35 = "1.34.5-gke.1000", "1.35.3-gke.1943000"
@@ -232,11 +232,9 @@ def test_a_misspelt_system_pool_gets_the_nearest_name():
 
 
 def test_a_workload_pool_that_holds_the_pins_is_judged_as_it_will_be_so_that_a_taint_can_be_undone():
-    labels, taints = {"gke-zero/pool": "p", "gke-zero/made-by": "mark"}, (Taint("gke-zero/pool", "p"),)
-    live = Pool("p", "n2-standard-4", 1, 3, labels=labels, taints=taints, gke_name="zero-p-1a2b3c4")
-    found = ClusterFacts(pools={live.gke_name: live}, owner=PoolOwner("mark", frozenset([live.gke_name])))
-    existing = {"cluster": "c", "systemPool": live.gke_name}
-    assert "would have nowhere to run" in problems(found=found, existing=existing, **pool())[0]
+    found = LiveCluster(**pool()).facts
+    existing = {"cluster": "c", "systemPool": "zero-p-1a2b3c4"}
+    assert "is tainted gke-zero/pool=p" in problems(found=found, existing=existing, **pool())[0]
     assert plan_cluster(ClusterSettings(location=ZONE, existing=existing, **pool(taints=[])), found).problems == []
 
 

@@ -63,7 +63,7 @@ def _against_flat(what: str, ours: Stack, flat: Stack, *options: str) -> tuple[s
 
 
 def _many_workloads(stack: Stack, cluster: GkeCluster) -> tuple[str, float, str]:
-    """Each is a Deployment of kube-system with no pod, whose pin and budget the preview is yet to make."""
+    """Each is a Deployment of kube-system with no pod, whose pin and PDB the preview is yet to make."""
     seconds = []
     for numbers in (range(100), range(100, 400)):
         for number in numbers:

@@ -1,4 +1,4 @@
-# For `gke-zero fits examples/manifests.yaml --stack dev`. The budget is a mistake, on purpose.
+# For `gke-zero fits examples/manifests.yaml --stack dev`. The PDB is a mistake, on purpose.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: postgres}

@@ -48,19 +48,19 @@ def pending_creations(deployment: Mapping[str, Any]) -> Iterator[PendingCreation
             yield PendingCreation(operation, resource_id(resource["type"], fields), fields)
 
 
-class ClusterName(NamedTuple):
+class NameAndProject(NamedTuple):
     name: str
     project: str | None  # None is the provider's.
 
 
-def parse_cluster(reference: str, location: str, project: str | None) -> ClusterName:
+def parse_cluster(reference: str, location: str, project: str | None) -> NameAndProject:
     """Reads a cluster's name, path or self link, beside the `location` and `project` that came with it."""
     path = _CLUSTER_PATH.fullmatch(reference)
     if path is None:
-        return ClusterName(reference, project)
+        return NameAndProject(reference, project)
     its_project, its_location, name = path.groups()
     if its_location != location:
         raise InputError(f"this path is in {its_location}, but location is {location}. Make them the same.")
     if project not in (None, its_project) and not its_project.isdigit():  # A path may give the project's number.
         raise InputError(f"this path is in the project {its_project}, but project is {project}. Remove project.")
-    return ClusterName(name, project or its_project)
+    return NameAndProject(name, project or its_project)

@@ -12,7 +12,7 @@ import pulumi_gcp as gcp
 from ..common.errors import InputError
 from ..common.text import plain
 from ..gke.access import Access
-from ..gke.ids import ClusterName, parse_cluster
+from ..gke.ids import NameAndProject, parse_cluster
 from ..gke.labels import region_of
 from ..gke.provider_fields import as_resource_fields, provider_fields
 from ..plan.cluster_rules import Subnet
@@ -45,7 +45,7 @@ class TheirCluster:
 def locate_cluster(cluster: pulumi.Input[str], location: str, project: pulumi.Input[str] | None) -> TheirCluster:
     """Splits a cluster's name or path into the parts that the provider takes."""
 
-    def parse(reference: str, project: str | None) -> ClusterName:
+    def parse(reference: str, project: str | None) -> NameAndProject:
         try:
             return parse_cluster(reference, location, project)
         except InputError as error:

@@ -14,7 +14,7 @@ LONGEST_GKE_NAME = 32  # GKE takes 40 characters, and auto-naming adds 8.
 
 
 def stack_name() -> str:
-    """`project/stack`, as our notes on a cluster give it."""
+    """`project/stack`, as our annotations on a cluster give it."""
     return f"{pulumi.get_project()}/{pulumi.get_stack()}"
 
 

@@ -99,18 +99,18 @@ def try_update(client: Client, update: Update) -> Verdict:
         namespaces = read_snapshot(client, [Namespace]).all(Namespace)
         if update.planned_defaults(namespaces) == _default_classes(namespaces):
             return Verdict()
-    snapshot, sight = _read(client, update)
-    theirs = {name for name, holder in sight.holders.items() if not _is_ours(holder, update)}
+    snapshot, system = _read(client, update)
+    theirs = {name for name, holder in system.holders.items() if not _is_ours(holder, update)}
     if theirs:  # So there is another stack, and a pool that has no mark yet may well be its own.
         update = replace(update, changes=[_unless_unmarked(change) for change in update.changes])
-    pods, refusal = _with_pins_planned(_pods_today(snapshot, sight, update), snapshot, sight, theirs, update)
+    pods, refusal = _with_pins_planned(_pods_today(snapshot, system, update), snapshot, system, theirs, update)
     if refusal:
         raise StrandsSystemPodError(refusal)
     impact = _impact(update.changes, snapshot, pods, update)
     waiting = _waiting_for_pins(impact, update)
     # With no namespace left to claim, the pins come off only at the end, when Pulumi deletes them.
     if waiting and update.pinning and not set(wanted_namespaces(update.pinning.settings)) - theirs:
-        _try_with_todays_pins(snapshot, sight, update, "Or run `pulumi up` with only the pins turned off first.")
+        _try_with_todays_pins(snapshot, system, update, "Or run `pulumi up` with only the pins turned off first.")
         waiting = set()
     released = [each.today for each in update.changes if each.is_released and each.today and update.pinning]
     selector = update.pinning.selector if update.pinning and pods.pinned else {}
@@ -124,9 +124,9 @@ def confirm_pins_have_moved(client: Client, update: Update) -> None:
 
 def _read(client: Client, update: Update) -> tuple[Snapshot, ClusterSnapshot]:
     settings = update.pinning.settings if update.pinning else SystemWorkloadsSettings()
-    sight = look(client, settings, [], update.pinning.stack if update.pinning else "")
-    workloads = read_workloads(client, sorted({*SYSTEM_NAMESPACES, *settings.namespaces, *sight.holders}))
-    return read_snapshot(client, _KINDS), replace(sight, workloads=workloads)
+    system = look(client, settings, [], update.pinning.stack if update.pinning else "")
+    workloads = read_workloads(client, sorted({*SYSTEM_NAMESPACES, *settings.namespaces, *system.holders}))
+    return read_snapshot(client, _KINDS), replace(system, workloads=workloads)
 
 
 def _impact(
@@ -139,27 +139,27 @@ def _impact(
     return impact
 
 
-def _try_with_todays_pins(snapshot: Snapshot, sight: ClusterSnapshot, update: Update, advice: str) -> None:
+def _try_with_todays_pins(snapshot: Snapshot, system: ClusterSnapshot, update: Update, advice: str) -> None:
     """Tries the changes that are made in place. Pools are deleted later, once the pins are off."""
     changes = [
         each if _is_in_place(each) or not each.today else PoolChange(each.today, each.today) for each in update.changes
     ]
-    _impact(changes, snapshot, _pods_today(snapshot, sight, update), update, advice)
+    _impact(changes, snapshot, _pods_today(snapshot, system, update), update, advice)
 
 
-def _pods_today(snapshot: Snapshot, sight: ClusterSnapshot, update: Update) -> PodChanges:
+def _pods_today(snapshot: Snapshot, system: ClusterSnapshot, update: Update) -> PodChanges:
     listed = wanted_namespaces(update.pinning.settings) if update.pinning else ()
     namespaces = snapshot.all(Namespace)
     return PodChanges(
-        system_namespaces={*SYSTEM_NAMESPACES, *listed, *sight.holders},
-        pinned={each.full_name for each in sight.workloads if added_keys(each)},
+        system_namespaces={*SYSTEM_NAMESPACES, *listed, *system.holders},
+        pinned={each.full_name for each in system.workloads if added_keys(each)},
         defaults_today=_default_classes(namespaces),
         defaults_planned=update.planned_defaults(namespaces),
     )
 
 
 def _with_pins_planned(
-    pods: PodChanges, snapshot: Snapshot, sight: ClusterSnapshot, theirs: Collection[str], update: Update
+    pods: PodChanges, snapshot: Snapshot, system: ClusterSnapshot, theirs: Collection[str], update: Update
 ) -> tuple[PodChanges, str | None]:
     """The pods with the pins that SystemWorkloads is going to choose, and why it would refuse to."""
     if update.pinning is None:
@@ -168,14 +168,14 @@ def _with_pins_planned(
     templates = planned_nodes(snapshot, update.changes, update.cluster.addons).templates.values()
     nodes = [each.node for pool in templates for each in pool if selector.items() <= each.node.metadata.labels.items()]
     namespaces = [name for name in wanted_namespaces(settings) if name not in theirs and settings.pin]
-    _, choice = plan_pins(sight, settings, namespaces, nodes, selector)
+    _, choice = plan_pins(system, settings, namespaces, nodes, selector)
     pins = {(pin.kind, pin.namespace, pin.name): pin.selector or selector for pin in choice.pins}
-    ours = {*wanted_namespaces(settings), *sight.holders} - {*theirs}
+    ours = {*wanted_namespaces(settings), *system.holders} - {*theirs}
     selectors, pinned = {}, set(pods.pinned)
     running: dict[WorkloadName, set[tuple[str | None, ...]]] = defaultdict(set)
     for pod in live_pods(snapshot.pods):
         running[pod.workload].add(_pools_named_by(pod.spec.node_selector))
-    for workload in (each for each in sight.workloads if each.metadata.namespace in ours):
+    for workload in (each for each in system.workloads if each.metadata.namespace in ours):
         name = workload.full_name
         pinned = pinned | {name} if name in pins else pinned - {name}
         planned = {**own_keys(workload), **pins.get(name, {})}

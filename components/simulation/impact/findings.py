@@ -26,7 +26,7 @@ class Outcome(Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class WorkloadImpact:
     workload: WorkloadName
     outcome: Outcome
     pods: int
@@ -40,7 +40,7 @@ class Finding:
 class PoolImpact:
     name: str
     restarts: tuple[int, int] | None = None  # Pods and their nodes. None if the change takes no node from a pod.
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[WorkloadImpact] = field(default_factory=list)
     is_unsized: bool = False
 
 
@@ -52,7 +52,7 @@ class Impact:
     left_by_unpinned: set[str] = field(default_factory=set)
 
     @property
-    def stranded(self) -> list[Finding]:
+    def stranded(self) -> list[WorkloadImpact]:
         return [each for pool in self.pools for each in pool.findings if each.outcome is Outcome.STRANDED]
 
 
@@ -68,7 +68,9 @@ def impact_of(changes: Sequence[PoolChange], snapshot: Snapshot, pods: PodChange
         first = alike[0]
         name, change = first.pod.workload, first.node.pool
         cause, fix = advisor.explain(alike, snapshot.workloads.get(name)) if number < MOST_EXPLAINED else ("", "")
-        finding = Finding(name, outcome, len(alike), any(each.restarts for each in alike), first.is_system, cause, fix)
+        finding = WorkloadImpact(
+            name, outcome, len(alike), any(each.restarts for each in alike), first.is_system, cause, fix
+        )
         pools.setdefault(id(change), PoolImpact(change.name if change else first.node.today.name)).findings += [finding]
     for change in changes:
         if id(change) in pools:
@@ -112,7 +114,7 @@ def _by_workload(displaced: Sequence[Displaced], pods: PodChanges) -> list[tuple
     return [(key[0], groups[key]) for key in sorted(groups, key=rank)]
 
 
-def _daemon_sets_shut_out(change: PoolChange, snapshot: Snapshot, planned: PlannedNodes) -> Iterator[Finding]:
+def _daemon_sets_shut_out(change: PoolChange, snapshot: Snapshot, planned: PlannedNodes) -> Iterator[WorkloadImpact]:
     nodes = [(each.today, each.planned) for each in planned.nodes.values() if each.pool is change and each.planned]
     if not nodes or not (change.today and change.planned):
         return
@@ -126,4 +128,4 @@ def _daemon_sets_shut_out(change: PoolChange, snapshot: Snapshot, planned: Plann
         if by_taint or any(key in misfit.subject for misfit in misfits for key in declared):
             edit = how_to_edit(pod, tolerating(pod, after.spec.taints), snapshot.workloads[pod.workload])
             fix = f"To keep it there, {edit if by_taint else 'keep the label.'}"
-            yield Finding(pod.workload, Outcome.SHUT_OUT, len(nodes), False, cause=str(misfits[0]), fix=fix)
+            yield WorkloadImpact(pod.workload, Outcome.SHUT_OUT, len(nodes), False, cause=str(misfits[0]), fix=fix)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...common.text import counted, plain
-from .findings import Finding, Impact, Outcome, PoolImpact
+from .findings import Impact, Outcome, PoolImpact, WorkloadImpact
 
 _START = "Running pods: "
 _NOT_CHECKED = "not checked. "
@@ -111,7 +111,7 @@ def _summary(pools: Sequence[PoolImpact]) -> str:
     return f"{text}. Not checked: whether they fit a machine type that our table lacks." if is_unsized else f"{text}."
 
 
-def _listed(findings: Sequence[Finding]) -> str:
+def _listed(findings: Sequence[WorkloadImpact]) -> str:
     names = list(dict.fromkeys(each.workload.key for each in findings))
     *first, last = [*names[:_MOST_NAMED], *([f"{len(names) - _MOST_NAMED:,} more"] if names[_MOST_NAMED:] else [])]
     return f"{', '.join(first)} and {last}" if first else last
@@ -126,7 +126,7 @@ def _details(pool: PoolImpact) -> Iterator[str]:
             yield f"  Also {outcome.value}: {', '.join(rest)}."
 
 
-def _outcome(finding: Finding) -> str:
+def _outcome(finding: WorkloadImpact) -> str:
     pods, when = counted(finding.pods, "pod"), "" if finding.at_once else " once restarted"
     if finding.outcome is Outcome.STRANDED:
         return f"{pods} would stay Pending{when}"

@@ -40,7 +40,8 @@ _newest_connections: dict[str, Connection] = {}
 class Provider(dynamic.ResourceProvider, Generic[Inputs]):
     """Turns Pulumi's calls into `compare`, `apply` and `remove`, which have typed inputs.
 
-    In a preview, `compare` may get an unknown for any input. Stored inputs may lack one that a later release added.
+    In a preview, `compare` may get an unknown for any input. Stored inputs may lack one that a later release added,
+    and `refresh` passes them to `compare` as `new` too.
     """
 
     inputs: ClassVar[Any]  # The TypedDict of its inputs.

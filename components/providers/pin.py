@@ -72,7 +72,7 @@ def _restore_annotation(target: Target, owner: str, stored: StoredPin | None) ->
 
 def _has_moved(old: StoredPin, new: StoredPin) -> bool:
     before = {"cluster": old.get("cluster")}
-    if not before["cluster"] and isinstance(new["cluster"], str) and known_to_differ(old, new, "kubeconfig"):
+    if not before["cluster"] and isinstance(new.get("cluster"), str) and known_to_differ(old, new, "kubeconfig"):
         try:
             before["cluster"] = read_identity(client_for(old, ONE_LOOK))
         except ClusterError:  # Most likely the same cluster, whose old endpoint has closed.

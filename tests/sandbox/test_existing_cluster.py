@@ -232,6 +232,7 @@ def test_a_system_pool_that_will_not_do_is_refused_and_nothing_is_patched(stack,
     cluster = their_cluster(
         google,
         their_pool("main-pool", 1, 1),
+        their_pool("tainted", 1, 3, taints=[("team", "ml", "NoSchedule")]),  # Where the add-on runs today.
         their_pool("tiny", 0, 1, machine="e2-small"),
     )
     cluster.autoscaler.paused = True

@@ -62,6 +62,7 @@ def test_it_deploys_with_no_lasting_diff_and_each_placement_wakes_its_pool(stack
         made = pool.node(ZONE, "a")
         for ours in (node_of(planned.spec, ZONE), node_of(from_api(pool.described()), ZONE)):
             identity = {"cloud.google.com/gke-nodepool": pool.name, "kubernetes.io/hostname": "a"}
+            identity["gke-zero/made-by"] = pool_of(cluster, "system").config["labels"]["gke-zero/made-by"]
             assert {**ours.labels, **identity} == made.metadata.labels, name
             assert set(ours.taints) == set(made.spec.taints), name
             # Both sides only estimate ephemeral storage.

@@ -1,4 +1,4 @@
-"""For each setting, the values that an edit may give it. tests/unit/sandbox_tools/test_soak_edits.py fails for one that has none."""
+"""For each setting, the values that an edit may give it. A unit test fails for a setting that has none."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

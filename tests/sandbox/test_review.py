@@ -134,8 +134,10 @@ def test_zones_adoptions_and_guards_on_an_existing_cluster(stack, google):
     review(stack, "preview", status=0)
     stack.up()
 
-    replaced = review(stack, "preview", "--replace", "**PoolGuard::zero-system", status=1)
-    assert listed(replaced) == [("system-pods-restart", "zero-system", [])]
+    replaced = review(stack, "preview", "--replace", "**PoolGuard::zero-system", status=0)
+    assert listed(replaced, disruptive=False) == [("harmless", "zero-system", [])]
+    stack.up("--replace", "**PoolGuard::zero-system")
+    assert {node.spec.unschedulable for node in google.cluster.nodes_of("system")} == {False}
 
     pools = {"db": entry("db", zones=["us-central1-a"]), "web": entry("web", maxNodes=12), "batch": entry("new")}
     stack.configure(pools=pools, deletionProtection=False)

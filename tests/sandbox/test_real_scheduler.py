@@ -11,7 +11,7 @@ import yaml
 
 from components.commands.fits.manifests import read_manifests
 from components.commands.fits.report import fit
-from components.commands.placement.command import as_values
+from components.commands.placement.forms import as_values
 from components.kube.client import Client
 from components.kube.objects import Pod
 from components.kube.owner import Owner

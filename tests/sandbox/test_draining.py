@@ -8,7 +8,7 @@ from components.kube.edits import Target
 from components.pinning import cordon, patching
 from components.pinning.annotation import ANNOTATION, OUR_SYSTEM_POOL
 from components.pinning.drain import PoolNeededError, drain_pool
-from components.providers.pool_guard import PoolGuardProvider
+from components.providers.pool_guard import PoolGuardProvider, _closed_pools, _current_pools
 from sandbox.cluster import manifests
 from sandbox.cluster.endpoint import Fault
 
@@ -94,7 +94,7 @@ def test_with_nowhere_to_go_the_pool_is_kept_and_opened_again(google):
         drain_pool(client, POOL, NAMESPACES, 2)
     with pytest.raises(PoolNeededError, match="Its replacement, tainted, had no Ready node after 1 s"):
         drain_pool(client, POOL, NAMESPACES, 1, successor="tainted")
-    assert not cordon.is_closed(client, POOL)
+    assert not cordon.closed_pools(client)
     assert cluster.api.get("Node", None, node.name)["metadata"]["annotations"] == keep
     assert specs(cluster) == before
 
@@ -126,15 +126,17 @@ def test_a_guard_mends_what_a_killed_run_left_and_insists_only_where_it_must(goo
 
     cordon.cordon(client, POOL)
     cordon.steer_dns(client, POOL, away=True)
+    _closed_pools.cache_clear()  # A new command.
     difference = provider.diff(POOL, answered, props)
     assert (difference.changes, difference.replaces) == (True, None)
     provider.update(POOL, answered, props)
     assert list(traces(cluster)) == [f"Node/{node.name}" for node in cluster.nodes_of(POOL)]  # Its label.
-    assert not cordon.is_closed(client, POOL)
+    assert not cordon.closed_pools(client)
     assert OUR_SYSTEM_POOL.keys().isdisjoint(selector_of(cluster, "kube-dns"))
 
     cluster.traffic.fault = Fault(403)
     never_answered = provider.create(props).outs
+    _current_pools.clear()  # A new command, whose program no longer has the pool.
     for stored in (answered, never_answered | {"needsAnswer": True}):
         with pytest.raises(RuntimeError, match=f"The system pool {POOL} is kept. The Kubernetes API answered 403"):
             provider.delete(POOL, stored)

@@ -32,14 +32,14 @@ def node_price(pool: Pool, region: str) -> NodePrice:
         return NodePrice(unknown=(f"no prices for the region {region}",))
     known = machine(pool.machine_type)
     if host := hardware.tpu_host(pool.machine_type):
-        return _tpu_host(pool, host) + _boot_disk(pool, region)
+        return _tpu_host(pool, host) + boot_disk_price(pool, region)
     if known is None:
-        return NodePrice(unknown=(f"no price for {pool.machine_type}",)) + _boot_disk(pool, region)
+        return NodePrice(unknown=(f"no price for {pool.machine_type}",)) + boot_disk_price(pool, region)
     return (
         _machine(pool, known, region)
         + _attached_gpus(pool, known, region)
         + _attached_ssds(pool, known, region)
-        + _boot_disk(pool, region)
+        + boot_disk_price(pool, region)
         + _licence(pool, known)
     )
 
@@ -94,7 +94,7 @@ def _attached_ssds(pool: Pool, known: Machine, region: str) -> NodePrice:
     return ssds + NodePrice(estimates=(note,) if pool.spot else ())
 
 
-def _boot_disk(pool: Pool, region: str) -> NodePrice:
+def boot_disk_price(pool: Pool, region: str) -> NodePrice:
     disk_type = pool.disk_type or hardware.default_disk_type(pool.machine_type) or "pd-balanced"
     if disk_type != "hyperdisk-balanced":
         return _disk(disk_type, pool.disk_size_gb, region)

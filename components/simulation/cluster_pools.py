@@ -20,7 +20,7 @@ from .group_names import KnownPool, cluster_in_names, is_auto_name_of, stem_of
 from .limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
 from .scale_up import DescribedTemplate, is_waiting
 from .scheduler import Scheduler
-from .templates import IGNORED_TAINT_PREFIXES, Template, node_like, template_node, unbound
+from .templates import IGNORED_TAINT_PREFIXES, Template, node_like, pool_like, template_node, unbound
 
 POOL_LABELS = (keys.POOL_LABEL, keys.GKE_POOL_LABEL)
 
@@ -145,10 +145,10 @@ class ClusterPools:
             for zone in sorted(zones) or cluster_zones:
                 group = next((group for group in groups if group.zone in (None, zone)), None)
                 if zone not in models and spec and (node := self._described_node(spec, zone)):
-                    templates.append(DescribedTemplate(node, group, self._residents(node, scheduler)))
+                    templates.append(DescribedTemplate(node, group, self._residents(node, scheduler), spec))
                 elif ranked:
                     model = models.get(zone, ranked[-1])
-                    templates.append(Template(node_like(model, zone), group, self._residents(model, scheduler)))
+                    templates.append(Template(node_like(model, zone), group, self._residents(model, scheduler), spec))
         return templates
 
     def _described_node(self, spec: Pool, zone: str) -> Node | None:
@@ -200,7 +200,3 @@ def lacks_its_gpus(node: Node) -> bool:
     if keys.ACCELERATOR_LABEL not in labels or labels.get(keys.GPU_DRA_LABEL) == "true":
         return False
     return not any(count for resource, count in node.allocatable().items() if resource.startswith("nvidia.com/"))
-
-
-def pool_like(node: Node) -> Pool:
-    return replace(pool_from_node(node.metadata.labels, node.spec.taints, node.allocatable()), name=pool_of(node))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from msgspec import structs
 
 from ..gke import labels as keys
-from ..kube.objects import ClassPriority, ComputeClass, Pod
+from ..kube.objects import ClassPriority, ComputeClass, Node, Pod
 from ..kube.podspec import Toleration
 from ..kube.snapshot import Snapshot
 from .misfits import Misfit, Rule
@@ -20,24 +21,30 @@ def class_named_by(pod: Pod) -> str | None:
     return pod.spec.node_selector.get(keys.COMPUTE_CLASS_LABEL) or by_affinity
 
 
+def class_of(pod: Pod, snapshot: Snapshot) -> ComputeClass | None:
+    """The class whose priorities decide which pool grows for the pod."""
+    found = snapshot.find(ComputeClass, class_named_by(pod) or "")
+    return found if found and found.spec.priorities else None
+
+
+def priority_in(compute_class: ComputeClass, node: Node) -> int | None:
+    """When the class tries such a node, from 0. None if it never does."""
+    rules = compute_class.spec.priorities
+    last = len(rules) if compute_class.spec.when_unsatisfiable == "ScaleUpAnyway" else None
+    return next((index for index, rule in enumerate(rules) if _is_met(rule, node.metadata.labels)), last)
+
+
 def in_class_order(pod: Pod, options: Sequence[Option], snapshot: Snapshot) -> list[Option]:
     """The pod's options, with those that fit in its class's order. A pool that the class leaves out is a misfit."""
-    found = snapshot.find(ComputeClass, class_named_by(pod) or "")
-    if found is None or not found.spec.priorities:
+    found = class_of(pod, snapshot)
+    if found is None:
         return list(options)
-    rules = found.spec.priorities
-
-    def rank(option: Option) -> int:
-        labels = option.template.node.metadata.labels
-        return next((index for index, rule in enumerate(rules) if _is_met(rule, labels)), len(rules))
-
-    def judged(option: Option) -> Option:
-        if rank(option) < len(rules) or found.spec.when_unsatisfiable == "ScaleUpAnyway":
-            return option
-        return replace(option, misfits=[Misfit(Rule.CLASS, found.name)])
-
-    fitting = sorted((judged(each) for each in options if not each.misfits), key=rank)
-    return [*fitting, *(each for each in options if each.misfits)]
+    fitting = [(priority_in(found, each.template.node), each) for each in options if not each.misfits]
+    return [
+        *(each for _, each in sorted((pair for pair in fitting if pair[0] is not None), key=itemgetter(0))),
+        *(replace(each, misfits=[Misfit(Rule.CLASS, found.name)]) for rank, each in fitting if rank is None),
+        *(each for each in options if each.misfits),
+    ]
 
 
 def _is_met(rule: ClassPriority, labels: Mapping[str, str]) -> bool:

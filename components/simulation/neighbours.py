@@ -6,12 +6,14 @@ walks the cluster's pods.
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from ..gke.labels import HOSTNAME_LABEL
 from ..kube.objects import Pod
 from ..kube.podspec import PodAffinityTerm, PodSpec, SpreadConstraint
 from ..kube.selectors import LabelSelector, Requirement, SelectorIndex
@@ -31,6 +33,10 @@ class Tally:
         self._counts: dict[str | int | None, int] = {}
         self.levels: dict[int, NodeSet] = {}
         """For each count above zero, the nodes whose domain has that count."""
+
+    @property
+    def is_by_node(self) -> bool:
+        return self._key in (None, HOSTNAME_LABEL)
 
     def change(self, position: int, by: int) -> None:
         """Count a pod in or out. A change of 0 enters a new node in its domain."""
@@ -81,6 +87,14 @@ class Spread(NamedTuple):
     counts_itself: bool
 
 
+class Separation(NamedTuple):
+    """What keeps pods from sharing a node. A pod avoids a node where another has left one of these marks."""
+
+    marks: frozenset[object]
+    avoids: frozenset[object]
+    most_on_a_node: int
+
+
 class PodRules:
     """The tallies that a pod adds to, and those that restrict it. Pods that are alike share one."""
 
@@ -118,6 +132,7 @@ class Neighbours:
         self._index = index
         self._namespaces = namespaces
         self._tallies: dict[Hashable, Tally] = {}
+        self._over_several_nodes: list[Tally] = []
         self._known: dict[str, list[PodRules]] = defaultdict(list)
         # By namespace. Watches that select their namespaces are under None.
         self._watches: dict[str | None, SelectorIndex[_Watch]] = defaultdict(SelectorIndex)
@@ -135,9 +150,19 @@ class Neighbours:
             self._known[metadata.namespace].append(rules)
 
     def node_added(self, position: int) -> None:
-        for tally in self._tallies.values():
+        for tally in self._over_several_nodes:
             if tally.levels:
                 tally.change(position, 0)
+
+    def separation(self, rules: PodRules, present: NodeSet) -> Separation:
+        """The rules that bear on a new node's own pods."""
+        marks = frozenset(tally for tally in rules.counts_in if tally.is_by_node)
+        avoids = frozenset(tally for _, tally in rules.avoids if tally.is_by_node)
+        limits = [sys.maxsize if marks.isdisjoint(avoids) else 1]
+        for constraint, tally, counted, counts_itself in rules.spreads:
+            if tally.is_by_node and counts_itself and (others := counted() & present):
+                limits.append(tally.least(others) + constraint.max_skew)
+        return Separation(marks, avoids, min(limits))
 
     def obstacles(self, rules: PodRules, present: NodeSet, draining: NodeSet) -> list[Obstacle]:
         """What keeps a pod off which nodes. Draining nodes are present, but tainted and empty."""
@@ -194,17 +219,23 @@ class Neighbours:
         """Enter one anti-affinity term. It works both ways: the pods that it names also avoid the pod that has it."""
         identity = ("repelling", scope, key)
         if identity not in self._tallies:
-            repelling = self._tallies[identity] = Tally(self._index, key)
+            repelling = self._new_tally(identity, key)
             avoid = Misfit(Rule.ANTI_AFFINITY, f"a {key} whose pods shun {scope}"), repelling
             self._watch(_Watch((scope,), lambda other: other.avoids.append(avoid)))
         rules.count_in(self._tallies[identity])
         misfit = Misfit(Rule.ANTI_AFFINITY, f"{scope} in the same {key}")
         rules.avoids.append((misfit, self._matching((scope,), key)))
 
+    def _new_tally(self, identity: Hashable, key: str, counted: Callable[[], NodeSet] | None = None) -> Tally:
+        tally = self._tallies[identity] = Tally(self._index, key, counted)
+        if not tally.is_by_node:
+            self._over_several_nodes.append(tally)
+        return tally
+
     def _matching(self, scopes: tuple[Scope, ...], key: str) -> Tally:
         identity = ("matching", scopes, key)
         if identity not in self._tallies:
-            tally = self._tallies[identity] = Tally(self._index, key)
+            tally = self._new_tally(identity, key)
             self._watch(_Watch(scopes, lambda rules: rules.count_in(tally)))
         return self._tallies[identity]
 
@@ -217,7 +248,7 @@ class Neighbours:
         placement = spec.node_selector, spec.affinity.node_affinity, spec.tolerations
         identity = (scopes, msgspec.json.encode((constraint, spec.topology_spread_constraints, placement)))
         if identity not in self._tallies:
-            tally = self._tallies[identity] = Tally(self._index, constraint.topology_key, counted)
+            tally = self._new_tally(identity, constraint.topology_key, counted)
 
             def count(rules: PodRules) -> None:
                 if rules.pod.metadata.deletion_timestamp is None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,13 +13,23 @@ from ..kube.objects import Namespace, Node, Pod
 from ..kube.quantities import CPU, MEMORY, Amounts
 from ..kube.snapshot import Snapshot
 from .misfits import SELECTOR_RULES, Misfit, Rule
-from .neighbours import Neighbours, PodRules
+from .neighbours import Neighbours, PodRules, Separation
 from .nodesets import NodeIndex, NodeSet, Obstacle, RoomIndex, clear_of, first_from, members
 from .pod_classes import PodClass, PodClasses
 from .volumes import Volumes
 
 # The real scheduler also stops looking once it has this many nodes to choose from.
 _NODES_COMPARED = 100
+
+
+Move = tuple[Pod, str]
+"""A pod and the name of its new node."""
+
+
+class _Prefer(Enum):
+    ANY = auto()
+    ROOMIEST = auto()
+    FULLEST = auto()
 
 
 class Unplaced(NamedTuple):
@@ -31,7 +42,7 @@ class Unplaced(NamedTuple):
 
 @dataclass
 class Packing:
-    moves: list[tuple[Pod, str]] = field(default_factory=list)
+    moves: list[Move] = field(default_factory=list)
     unplaced: list[Unplaced] = field(default_factory=list)
     short: Amounts = field(default_factory=dict)
     """What the unplaced pods ask beyond all that is free on the nodes open to them."""
@@ -52,6 +63,8 @@ class _Trial:
     full: dict[tuple[tuple[str, int], ...], NodeSet] = field(default_factory=dict)
     """For each size of pod, the nodes that the trial has left no room on, so that none is asked twice."""
     undo: list[tuple[PodRules, int, int]] = field(default_factory=list)
+    last: tuple[PodClass, int] | None = None
+    """The pod that was placed last, and where."""
 
     def count(self, rules: PodRules, position: int, by: int) -> None:
         self.undo.append((rules, position, -by))
@@ -59,7 +72,7 @@ class _Trial:
 
 
 class Scheduler:
-    """Nodes and the pods on them. Pods are told apart by identity, so names need not be unique."""
+    """Nodes and the pods on them. Names of pods need not be unique, and one object may stand for many pods."""
 
     def __init__(self, nodes: Iterable[Node], pods: Iterable[Pod] = (), snapshot: Snapshot | None = None) -> None:
         """Puts the unfinished pods on their nodes. `snapshot` gives volumes and namespaces."""
@@ -74,7 +87,6 @@ class Scheduler:
         self._pods: list[list[Pod]] = []
         self._classes = PodClasses()
         self._class_of = self._classes.by_id
-        self._position_of: dict[int, int] = {}
         self._room: RoomIndex | None = None
         for node in nodes:
             self.add_node(node)
@@ -97,30 +109,24 @@ class Scheduler:
 
     def remove_node(self, name: str) -> None:
         """Take a node away, and its pods with it."""
-        for pod in self.pods_on(name):
-            self.remove_pod(pod)
-        self._present &= ~(1 << self._index.positions.pop(name))
+        position = self._index.positions.pop(name)
+        for pod in self._pods[position]:
+            alike = self._class_of[id(pod)]
+            alike.positions.remove(position)
+            alike.count(position, -1)
+        self._pods[position] = []
+        self._present &= ~(1 << position)
 
     def add_pod(self, pod: Pod, node: str) -> None:
         """Put a pod on a node, whether or not it fits."""
         alike = self._class_of.get(id(pod)) or self._class(pod)
-        self._position_of[id(pod)] = position = self._index.positions[node]
+        position = self._index.positions[node]
         alike.positions.append(position)
         if alike.counts_in:
             alike.count(position, 1)
         self._pods[position].append(pod)
         _take(self._free[position], alike.requests)
         self._room = None
-
-    def remove_pod(self, pod: Pod) -> None:
-        """Take a pod off its node, if it has one."""
-        if (position := self._position_of.pop(id(pod), None)) is not None:
-            alike = self._class(pod)
-            alike.positions.remove(position)
-            alike.count(position, -1)
-            self._pods[position] = [other for other in self._pods[position] if other is not pod]
-            _take(self._free[position], {resource: -value for resource, value in alike.requests.items()})
-            self._room = None
 
     def pods_on(self, node: str) -> list[Pod]:
         return list(self._pods[self._index.positions[node]])
@@ -130,6 +136,31 @@ class Scheduler:
 
     def requests(self, pod: Pod) -> Amounts:
         return self._class(pod).requests
+
+    def requested(self) -> Iterator[tuple[Node, int, int]]:
+        """Each node, with the CPU and the memory that its pods request."""
+        for at in self._index.positions.values():
+            (cpu, memory), free = self._sizes[at], self._free[at]
+            yield self._index.nodes[at], cpu - free.get(CPU, cpu), memory - free.get(MEMORY, memory)
+
+    def equivalence_keys(self, pods: Sequence[Pod]) -> list[Hashable]:
+        """For each pod, a key that it shares with those that fit the same nodes."""
+        self.enrol(pods)
+        return [(self._class_of[id(pod)], *pod.pvc_names()) for pod in pods]
+
+    def separation(self, pod: Pod) -> Separation:
+        return self._neighbours.separation(self._class(pod), self._present)
+
+    def among_new_nodes(self, pods: Sequence[Pod], count: int) -> list[NodeSet]:
+        """Which of the `count` nodes that were added last each pod fits, if that were the only one. Bit 0 is the first."""
+        first = len(self._index.nodes) - count
+        older, found = self._present & (1 << first) - 1, []
+        for pod in pods:
+            alike = self._class(pod)
+            # Only a spread depends on which other empty nodes there are.
+            trials = (older | 1 << at for at in range(first, first + count)) if alike.spreads else [self._present]
+            found.append(sum(self._candidates(pod, alike, _Trial(present)) >> first for present in trials))
+        return found
 
     def why_not(self, pod: Pod, node: str) -> list[Misfit]:
         """Every reason that a pod without a node does not fit this one. Empty if it fits."""
@@ -156,9 +187,9 @@ class Scheduler:
         """
         self.enrol(pods)
         gone = [self._index.positions[name] for name in without]
-        order = sorted(pods, key=self._size, reverse=True)
+        order, prefer = sorted(pods, key=self._size, reverse=True), _Prefer.ROOMIEST if roomiest else _Prefer.ANY
         with self._trial(gone, draining) as trial:
-            moves, failed = self._pack(order, trial, roomiest)
+            moves, failed = self._pack(order, trial, prefer)
             packing = Packing(moves, [self._explain(pod, trial) for pod in failed], self._short(failed, trial))
         if packing.fits:
             return packing
@@ -166,10 +197,10 @@ class Scheduler:
         with self._trial(gone, draining) as trial:
             if not any(self._candidates(pod, self._class(pod), trial) for pod in failed):
                 return packing
-            moves, failed = self._pack(failed + [pod for pod, _ in moves], trial, roomiest)
+            moves, failed = self._pack(failed + [pod for pod, _ in moves], trial, prefer)
         return packing if failed else Packing(moves)
 
-    def pack(self, pods: Sequence[Pod]) -> tuple[list[tuple[Pod, str]], list[Pod]]:
+    def pack(self, pods: Sequence[Pod]) -> tuple[list[Move], list[Pod]]:
         """The moves for pods that have no node, and the pods left over. Unlike `place`, it does not say why.
 
         Those with the fewest nodes to choose from go first, and of those the largest. The state stays as it was.
@@ -178,7 +209,16 @@ class Scheduler:
         with self._trial([], False) as trial:
             choices = {id(pod): self._candidates(pod, self._class(pod), trial).bit_count() for pod in pods}
             order = sorted(pods, key=lambda pod: (-choices[id(pod)], self._size(pod)), reverse=True)
-            return self._pack(order, trial, roomiest=False)
+            return self._pack(order, trial, _Prefer.ANY)
+
+    def bind(self, pods: Sequence[Pod]) -> tuple[list[Move], list[Pod]]:
+        """Puts each pod in turn on the fullest node that it fits, as GKE's `optimize-utilization` scheduler does."""
+        self.enrol(pods)
+        with self._trial([], False) as trial:
+            moves, left = self._pack([*pods], trial, _Prefer.FULLEST)
+        for pod, node in moves:
+            self.add_pod(pod, node)
+        return moves, left
 
     def place_in_turn(self, pods: Sequence[Pod], *, without: str, draining: bool = False) -> list[Unplaced]:
         """The pods that the autoscaler finds no node for, when it tries to empty `without`.
@@ -229,13 +269,13 @@ class Scheduler:
             for rules, position, by in reversed(trial.undo):
                 rules.count(position, by)
 
-    def _pack(self, pods: list[Pod], trial: _Trial, roomiest: bool) -> tuple[list[tuple[Pod, str]], list[Pod]]:
+    def _pack(self, pods: list[Pod], trial: _Trial, prefer: _Prefer) -> tuple[list[Move], list[Pod]]:
         """The moves, and the pods left over."""
         moves = []
         while True:
             failed = []
             for pod in pods:
-                position = self._choose(pod, trial, roomiest)
+                position = self._choose(pod, trial, prefer)
                 if position is None:
                     failed.append(pod)
                 else:
@@ -250,6 +290,7 @@ class Scheduler:
         if alike.counts_in:
             trial.count(alike, position, 1)
         trial.added.setdefault(position, []).append(alike.requests)
+        trial.last = alike, position
 
     def _free_in(self, trial: _Trial, position: int) -> Amounts:
         added = trial.added.get(position)
@@ -294,10 +335,14 @@ class Scheduler:
             nodes &= clear_of(self._neighbours.obstacles(alike, trial.present, trial.draining))
         return nodes
 
-    def _choose(self, pod: Pod, trial: _Trial, roomiest: bool) -> int | None:
+    def _choose(self, pod: Pod, trial: _Trial, prefer: _Prefer) -> int | None:
         alike = self._class_of[id(pod)]
-        fitting = self._with_room(self._candidates(pod, alike, trial), alike.requests, trial)
-        if not roomiest:
+        candidates = self._candidates(pod, alike, trial)
+        if prefer is _Prefer.FULLEST and trial.last and trial.last[0] is alike:  # Its node has only got fuller.
+            for position in self._with_room(candidates & 1 << trial.last[1], alike.requests, trial):
+                return position
+        fitting = self._with_room(candidates, alike.requests, trial)
+        if prefer is _Prefer.ANY:
             return next(fitting, None)
         cpu, memory = self._size(pod)
 
@@ -305,7 +350,8 @@ class Scheduler:
             free, (all_cpu, all_memory) = self._free_in(trial, position), self._sizes[position]
             return (free.get(CPU, 0) - cpu) / all_cpu + (free.get(MEMORY, 0) - memory) / all_memory
 
-        return max(islice(fitting, _NODES_COMPARED), key=share_left, default=None)
+        best = max if prefer is _Prefer.ROOMIEST else min
+        return best(islice(fitting, _NODES_COMPARED), key=share_left, default=None)
 
     def _with_room(self, nodes: NodeSet, requests: Amounts, trial: _Trial) -> Iterator[int]:
         size = tuple(requests.items())

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as with_fields
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -21,7 +23,7 @@ from ..kube.objects import Condition, DaemonSet, Metadata, Node, NodeInfo, NodeS
 from ..kube.podspec import Affinity
 from ..kube.quantities import CPU
 from ..nodepool.model import Pool
-from ..nodepool.node import node_of
+from ..nodepool.node import node_of, pool_from_node
 from .limits import Group, pool_of, zone_of
 
 _LATE_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/", "kubevirt.io/", "katacontainers.io/")
@@ -56,6 +58,12 @@ class Template:
     """Its limits, where known."""
     residents: Sequence[Pod] = ()
     """Pods that a new node starts with, beyond those of the DaemonSets that were read."""
+    described: Pool | None = None
+
+    @cached_property
+    def spec(self) -> Pool:
+        """The pool's description, or what the node shows of it."""
+        return self.described or pool_like(self.node)
 
     @property
     def pool(self) -> str:
@@ -77,6 +85,10 @@ def template_node(pool: Pool, zone: str, name: str | None = None, addons: Addons
         NodeSpec(node.taints),
         NodeStatus(dict(node.allocatable), (Condition("Ready", "True"),), NodeInfo(pool.version or "")),
     )
+
+
+def pool_like(node: Node) -> Pool:
+    return with_fields(pool_from_node(node.metadata.labels, node.spec.taints, node.allocatable()), name=pool_of(node))
 
 
 def node_like(node: Node, zone: str) -> Node:

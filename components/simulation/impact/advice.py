@@ -112,7 +112,7 @@ class Advisor:
                 tried = admitted(edited, self.pods.defaults_planned)
                 if edited.spec == written.spec or why_rejected(tried) or self.growth.why_not(tried, template):
                     continue
-                if self.growth.can_grow(template) or self.growth.have_room([replace(tried) for _ in displaced]):
+                if self.growth.headroom(template) or self.growth.have_room([tried] * len(displaced)):
                     moves = "" if pool is home else f"move it to the pool {pool.name}: "
                     return moves + how_to_edit(written, edited, workload)
         return None

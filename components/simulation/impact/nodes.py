@@ -121,7 +121,7 @@ def _templates(
         in_zone = _group(pool, sum(zone_of(each) == zone for each in remaining), most_in_a_zone(pool))
         if node:
             name = f"new-node-of-{pool.gke_name}-in-{zone}"
-            yield Template(renamed(node, name), in_zone if pool.limits_by_zone else whole, static)
+            yield Template(renamed(node, name), in_zone if pool.limits_by_zone else whole, static, pool)
 
 
 def _group(pool: Pool, size: int, most: int) -> Group:

@@ -52,9 +52,9 @@ class Admissions:
         at = self._positions[id(node)]
         return {misfit for misfit, barred in self._index.admission(pod.spec).obstacles if barred >> at & 1}
 
-    def admit_anywhere(self, pod: Pod) -> bool:
+    def count_admitting(self, pod: Pod) -> int:
         admission = self._index.admission(pod.spec)
-        return bool(admission.selected & admission.tolerated & (1 << len(self._positions)) - 1)
+        return (admission.selected & admission.tolerated & (1 << len(self._positions)) - 1).bit_count()
 
 
 def place_pods(snapshot: Snapshot, today: PlannedNodes, planned: PlannedNodes, pods: PodChanges) -> Placing:
@@ -90,7 +90,7 @@ def _sort_pods(
         is_evicted = any(m.subject.endswith(":NoExecute") for m in barred - barred_today)
         restarts = node.fate in (Fate.RECREATED, Fate.DELETED) or is_evicted
         # A pod whose successor has no place even today is not this update's doing, unless that restarts it.
-        was_placeless = bool(barred_today) and not before.admit_anywhere(unchanged)
+        was_placeless = bool(barred_today) and not before.count_admitting(unchanged)
         if node.planned and not restarts and (not barred or was_placeless or _is_passing(barred, barred_today, node)):
             staying += [] if is_expendable(pod) else [(pod, node.planned)]
             continue
@@ -118,7 +118,8 @@ def _place(
     scheduler.enrol([*(pod for pod, _ in staying), *(each.successor for each in displaced)])
     for pod, node in staying:
         scheduler.add_pod(pod, node.name)
-    growth = Growth(scheduler, list(_all_templates(planned)), daemon_pods(snapshot.all(DaemonSet)))
+    growth = Growth(scheduler, list(_all_templates(planned)), daemon_pods(snapshot.all(DaemonSet)), snapshot)
+    templates = Admissions([each.node for each in _all_templates(planned)])
     # System pods go first, as their priority would let them.
     for is_system in (True, False):
         moving = {}
@@ -129,8 +130,12 @@ def _place(
                 each.stays_in_pool = True
             else:
                 moving[id(each.successor)] = each
-        homes = {key: planned.templates.get(id(each.node.pool), ()) for key, each in moving.items()}
-        for pod in growth.place([each.successor for each in moving.values()], homes):
+        moves, left = scheduler.pack([each.successor for each in moving.values()])
+        for pod, name in moves:
+            scheduler.add_pod(pod, name)
+        # Constrained pods first, or one that could go anywhere might use up the only pool of another.
+        left.sort(key=templates.count_admitting)
+        for pod in growth.place(left, can_wake=lambda _: True)[1]:
             moving[id(pod)].is_stranded = True
     return Placing(displaced, growth)
 

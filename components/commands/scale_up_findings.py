@@ -71,7 +71,7 @@ def too_low_a_priority(pod: Pod) -> PendingFinding:
 class ScaleUpExplainer:
     def __init__(self, snapshot: Snapshot, pools: ClusterPools, scheduler: Scheduler, now: datetime) -> None:
         self._snapshot, self._pools, self._scheduler, self._now = snapshot, pools, scheduler, now
-        self._failures = {name: pool.failure for name, pool in pools.described.items() if pool.failure}
+        self.failures = {name: pool.failure for name, pool in pools.described.items() if pool.failure}
         self._unseen = pools.unseen_pools()
         knows_names = pools.has_status or bool(pools.described)
         is_listed = any(pool.groups for pool in pools.described.values())
@@ -82,7 +82,7 @@ class ScaleUpExplainer:
         options = in_class_order(pod, options, self._snapshot)
         if coming := next((each.template.pool for each in options if each.is_on_its_way), None):
             return _growing(coming, "is growing, and its new node fits")
-        waking = next((each for each in options if each.wakes and each.template.pool not in self._failures), None)
+        waking = next((each for each in options if each.wakes and each.template.pool not in self.failures), None)
         driverless = self._node_without_a_driver(pod)
         if driverless and not (waking and waking.template.pool != pool_of(driverless)):
             return self._for_a_driver(driverless)
@@ -206,7 +206,7 @@ class ScaleUpExplainer:
 
     def _stops(self, pool: str, group: Group | None) -> Iterator[_Lack]:
         """What keeps the pool from growing for any pod."""
-        if failure := self._failures.get(pool):
+        if failure := self.failures.get(pool):
             yield f"the pool's status is {failure.rstrip('.')}", failure_fix(failure)
         if group is None:
             return

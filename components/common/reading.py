@@ -32,7 +32,9 @@ def read_text(file: str | Path, advice: str = "", *, limit: int = MAX_BYTES) -> 
         with _opened(file, advice) as stream:
             data = _read_up_to(limit, stream, name)
         if data[:2] == _GZIP_MAGIC:
-            data = _read_up_to(limit, gzip.GzipFile(fileobj=BytesIO(data)), name)
+            # Measured first, so that one past the limit is never held in memory.
+            check_size(gzip.GzipFile(fileobj=BytesIO(data)).seek(limit + 1), name, limit)
+            data = gzip.decompress(data)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{name} is a cut-off or damaged gzip file. Write it again.") from None
     except (OSError, ValueError) as error:  # No path can hold a null byte.
@@ -79,7 +81,7 @@ def _opened(file: str | Path, advice: str) -> Iterator[IO[bytes]]:
         yield sys.stdin.buffer
 
 
-def _read_up_to(limit: int, stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+def _read_up_to(limit: int, stream: IO[bytes], name: str) -> bytes:
     on_disk = 0
     with suppress(UnsupportedOperation):
         on_disk = os.fstat(stream.fileno()).st_size

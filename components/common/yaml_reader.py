@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import yaml
@@ -40,9 +41,9 @@ class _Loader(yaml.CSafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:value", lambda loader, node: "=")
 
 
-def check_limits(text: str) -> list[Any]:
+def check_limits(text: str, most_values: float = inf) -> list[Any]:
     """Refuses depth and aliases that would crash or swamp a loader. Returns the events that have an explicit tag."""
-    tagged, repeated = [], 0
+    tagged, repeated, values = [], 0, 0
     anchors: dict[str | None, _Extent] = {}
     opened: list[tuple[str | None, _Extent]] = [(None, _Extent())]
     event: Any
@@ -63,6 +64,8 @@ def check_limits(text: str) -> list[Any]:
             node = anchors[event.anchor] = _Extent()
         else:
             continue
+        if (values := values + isinstance(event, yaml.NodeEvent)) > most_values:
+            raise YamlLimitError(event.start_mark.line + 1, f"it has over {most_values:,} keys and values")
         parent = opened[-1][1]
         parent.values, parent.depth = parent.values + node.values, max(parent.depth, node.depth + 1)
         if len(opened) - 1 + node.depth > MAX_DEPTH:
@@ -73,11 +76,11 @@ def check_limits(text: str) -> list[Any]:
     return tagged
 
 
-def yaml_documents(text: str) -> Iterator[Any]:
+def yaml_documents(text: str, most_values: float = inf) -> Iterator[Any]:
     """Yields each document as plain data. An InputError's message is to follow the file's name."""
     text = text.replace("\ufeff", "")  # Files joined with `cat` keep their byte order marks.
     try:
-        for event in check_limits(text):
+        for event in check_limits(text, most_values):
             if event.tag not in _PLAIN_TAGS:
                 line = event.start_mark.line + 1
                 raise InputError(f"has the YAML tag {plain(event.tag)} at line {line}, which no dump needs")

@@ -176,6 +176,11 @@ class Plan(PoolSet):
         return {GKE_POOL_LABEL: self.their_system_pool} if self.their_system_pool else {POOL_LABEL: SYSTEM_POOL}
 
     @property
+    def system_placement(self) -> Placement:
+        pool = None if self.their_system_pool else self.pinned_to
+        return Placement.of(pool) if pool else Placement(self.system_selector, [])
+
+    @property
     def system_max_nodes(self) -> int | None:
         return (self.pinned_to.max_nodes or None) if self.pinned_to else None
 

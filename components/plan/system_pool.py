@@ -41,7 +41,7 @@ def plan_system_pool(
     zones = _zones(settings, location, cluster)
     spec = plan_pool(SYSTEM_POOL, settings, Size(1, 1, 1), zones, cluster).spec
     node = spec.allocatable()
-    idle, peak = _demands(cluster, others, _reserve(settings))
+    idle, peak = _demands(cluster, others, reserve_of(settings))
 
     def whole_zones(nodes: int) -> int:
         return -(-nodes // len(zones)) * len(zones)
@@ -100,7 +100,7 @@ def judge_adopted_pool(
     settings: SystemPoolSettings, pool: Pool, cluster: ClusterFacts, others: Sequence[Pool]
 ) -> Sizing:
     """Whether an adopted pool, whose size we did not choose, can take the system pods."""
-    idle, peak = _demands(cluster, others, _reserve(settings))
+    idle, peak = _demands(cluster, others, reserve_of(settings))
     return replace(_judge_size(pool, idle, peak, chosen_minimum=False), problems=[*_refusals(settings, pool, idle)])
 
 
@@ -127,7 +127,7 @@ def _demands(cluster: ClusterFacts, others: Sequence[Pool], reserve: Allocatable
     return idle, idle.at_peak(others, cluster.limits)
 
 
-def _reserve(settings: SystemPoolSettings) -> Allocatable:
+def reserve_of(settings: SystemPoolSettings) -> Allocatable:
     return Allocatable(cpu_milli(settings.reserve.cpu), memory_mib(settings.reserve.memory))
 
 

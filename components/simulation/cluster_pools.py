@@ -15,7 +15,7 @@ from ..gke.system_workloads import SYSTEM_NAMESPACE
 from ..kube.objects import ComputeClass, ConfigMap, DaemonSet, Node, NodeSpec, Pod
 from ..kube.snapshot import STATUS_CONFIG_MAP, Snapshot
 from ..nodepool.model import Pool
-from ..nodepool.node import ADDON_LABELS, pool_from_node
+from ..nodepool.node import ADDON_LABELS
 from .group_names import KnownPool, cluster_in_names, is_auto_name_of, stem_of
 from .limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
 from .scale_up import DescribedTemplate, is_waiting

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -141,6 +141,11 @@ class Growth:
             return max(_NO_LIMIT - self._grown[id(None)], 0)
         is_open = group.autoscales and not group.in_backoff
         return max(group.max_nodes - group.size - self._grown[id(group)], 0) if is_open else 0
+
+    def grown(self, template: Template) -> Template:
+        """The template with the size that its group has now."""
+        group = template.group
+        return replace(template, group=group and replace(group, size=group.size + self._grown[id(group)]))
 
     def room_on(self, template: Template) -> Amounts:
         """What a new node has free beside its DaemonSets."""

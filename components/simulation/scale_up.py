@@ -147,7 +147,7 @@ def _distance(option: Option) -> tuple[float, ...]:
         option.at_maximum,
         option.in_backoff,
         len(option.doubts),
-        # Of pools that would do, the autoscaler prefers the cheaper.
+        # Only to make the order the same each time. Growth says which pool the autoscaler would choose.
         option.room.get(GPU_RESOURCE, 0),
         option.room.get(CPU, 0),
     )

@@ -152,7 +152,7 @@ class Scheduler:
         return self._neighbours.separation(self._class(pod), self._present)
 
     def among_new_nodes(self, pods: Sequence[Pod], count: int) -> list[NodeSet]:
-        """Which of the `count` nodes that were added last each pod fits, if that were the only one. Bit 0 is the first."""
+        """Which of the `count` nodes that were added last each pod fits, were it the only one. Bit 0 is the first."""
         first = len(self._index.nodes) - count
         older, found = self._present & (1 << first) - 1, []
         for pod in pods:

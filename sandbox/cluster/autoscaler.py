@@ -10,11 +10,11 @@ import yaml
 from components.gke.labels import GKE_POOL_LABEL
 from components.kube.objects import DaemonSet, Node
 from components.kube.snapshot import STATUS_CONFIG_MAP, Snapshot
-from components.simulation.compute_classes import in_class_order
 from components.simulation.drain import is_expendable
+from components.simulation.growth import Growth, can_wake_a_pool
+from components.simulation.limits import Group
 from components.simulation.scale_down import autoscalers_view, judge_nodes
-from components.simulation.scale_up import add_node, is_waiting, options_for
-from components.simulation.scheduler import Scheduler
+from components.simulation.scale_up import add_node, is_waiting
 from components.simulation.templates import Template, daemon_pods
 
 from .api import Api, Json
@@ -45,30 +45,16 @@ class Autoscaler:
                 if (live := snapshot.find(Node, name)) is None or is_starting(live):
                     if live:
                         scheduler.remove_node(name)
-                    _imagine(scheduler, pool.node(zone, name), snapshot)
-        served, hopeless = False, set()
-        for pod in waiting:
-            moves = scheduler.place([pod]).moves
-            if not moves and pod.condition("PodScheduled"):
-                # GKE would try a pool that has no stock, fail, and back off from it.
-                in_stock = (pool for pool in pools if not pool.shortage)
-                templates = [Template(pool.node(g.zone or ""), g) for pool in in_stock for g in pool.groups()]
-                options = in_class_order(pod, options_for([pod], templates, scheduler, daemons)[0], snapshot)
-                options = [option for option in options if option.wakes]
-                if options:
-                    best = [o.template for o in options if o.template.pool == options[0].template.pool]
-                    chosen = min(best, key=lambda template: template.group.size if template.group else 0)
-                    pool = next(p for p in pools if p.name == chosen.node.metadata.labels[GKE_POOL_LABEL])
-                    name = pool.order(chosen.zone, self.node_delay)
-                    _imagine(scheduler, pool.node(chosen.zone, name), snapshot)
-                    moves = [(pod, name)]
-            if moves:
-                scheduler.add_pod(pod, moves[0][1])
-                served = True
-            elif pod.condition("PodScheduled"):
-                hopeless.add(pod.metadata.uid)
-        self.hopeless = frozenset(hopeless)
-        return served
+                    add_node(scheduler, pool.node(zone, name), (), daemons)
+        # GKE would try a pool that has no stock, fail, and back off from it.
+        templates = [template for pool in pools if not pool.shortage for template in _templates(pool)]
+        growth = Growth(scheduler, templates, daemons, snapshot)
+        moves, left = growth.place(waiting, lambda pod: can_wake_a_pool(pod) and bool(pod.condition("PodScheduled")))
+        for template in growth.added.values():
+            pool = next(each for each in pools if each.name == template.node.metadata.labels[GKE_POOL_LABEL])
+            pool.order(template.zone, self.node_delay)
+        self.hopeless = frozenset(pod.metadata.uid for pod in left if pod.condition("PodScheduled"))
+        return bool(moves)
 
     def unneeded(self, snapshot: Snapshot, pools: Sequence[NodePool]) -> list[str]:
         """Nodes that have been removable for long enough, the emptiest first."""
@@ -105,5 +91,9 @@ class Autoscaler:
             self._status = status
 
 
-def _imagine(scheduler: Scheduler, node: Node, snapshot: Snapshot) -> None:
-    add_node(scheduler, node, (), daemon_pods(snapshot.all(DaemonSet)))
+def _templates(pool: NodePool) -> list[Template]:
+    """One for each zone. With total limits they share a group."""
+    limits = pool.description.get("autoscaling") or {}
+    total = limits.get("totalMaxNodeCount") if limits.get("enabled") else None
+    whole = Group(pool.name, len(pool.nodes), 0, total) if total else None
+    return [Template(pool.node(group.zone or ""), whole or group) for group in pool.groups()]

@@ -16,9 +16,8 @@ from ...pinning.pins import choose_pins
 from ...pinning.room import lack_of_room, most_nodes
 from ...pinning.system_pool import Candidate, Reason, likely_system_pool, objections_to
 from ...simulation.cluster_pools import POOL_LABELS, ClusterName, ClusterPools, DescribedPool
-from ...simulation.templates import pool_like
 from ...simulation.limits import pool_of, zone_of
-from ...simulation.templates import node_like
+from ...simulation.templates import node_like, pool_like
 from .gcloud_pools import of_this_cluster
 
 

@@ -16,6 +16,7 @@ from ...pinning.pins import class_in_the_way
 from ...simulation.cluster_pools import POOL_LABELS, ClusterName
 from ...simulation.compute_classes import class_named_by
 from ...simulation.drain import is_expendable
+from ...simulation.growth import Growth, can_wake_a_pool
 from ...simulation.idle_pods import PATIENCE, has_lasted
 from ...simulation.scale_up import Option, options_for, provisioning_request
 from ...simulation.scheduler import Scheduler
@@ -40,8 +41,14 @@ def pending_entries(
     answers = {key: _with_default_class(answer, models[key], (), snapshot) for key, answer in found.items() if answer}
     if rest := {key: pod for key, pod in models.items() if key not in answers}:
         daemons, explainer = daemon_pods(snapshot.all(DaemonSet)), ScaleUpExplainer(snapshot, inventory, scheduler, now)
-        options = options_for(list(rest.values()), inventory.templates(scheduler), scheduler, daemons)
-        for (key, pod), own in zip(rest.items(), options, strict=True):
+        templates = inventory.templates(scheduler)
+        options = options_for(list(rest.values()), templates, scheduler, daemons)
+        working = [each for each in templates if each.pool not in explainer.failures]
+        pods = [rest[key] for _, key in waiting if key in rest]
+        scale_ups = Growth(scheduler, working, daemons, snapshot).scale_ups([*filter(can_wake_a_pool, pods)])
+        chosen = {id(pod): each.nodes[0] for each in reversed(scale_ups) for pod in each.pods}
+        for (key, pod), nearest in zip(rest.items(), options, strict=True):
+            own = [*(each for each in nearest if each.template is chosen.get(id(pod))), *nearest]
             answers[key] = _with_default_class(explainer.explain(pod, own), pod, own, snapshot)
     return [_entry(pod, answers[key], snapshot, inventory.cluster, now) for pod, key in waiting]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,11 +29,14 @@ def fits(
     namespace: Annotated[
         str, typer.Option("--namespace", "-n", metavar="NAME", help="For manifests that name none.")
     ] = "default",
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="A kind that need not be judged. May be repeated.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON: an object, or a list for several.")] = False,
 ) -> None:
     """Which pool would each workload wake, at what price, and would it let go?
 
-    Needs no cluster. Exits 1 on findings and 2 on bad input.
+    Needs no cluster. Exits 1 on findings or on an object that it cannot judge, and 2 on bad input.
 
     \b
     Examples:
@@ -42,18 +46,22 @@ def fits(
     import msgspec
 
     from ...plan.stack import plan_stack_file
+    from .admission import policies_in
     from .manifests import ADVICE, read_manifests
     from .report import fit
+    from .workloads import workloads_in
 
     plans = {name_of(file): plan_stack_file(file) for file in chosen_stack_files(stack)}
     texts = ((name_of(file), read_text(file, ADVICE, limit=MAX_BYTES)) for file in files or [STDIN])
     manifests = read_manifests(texts, namespace)
-    reports = [fit(manifests, plan, name) for name, plan in plans.items()]
+    workloads, policies = workloads_in(manifests), policies_in(manifests)
+    ignored = {kind.strip().lower() for kinds in ignore or () for kind in kinds.split(",")}
+    reports = [fit(workloads, policies, plan, name, ignored) for name, plan in plans.items()]
     if as_json:
         typer.echo(msgspec.json.format(msgspec.json.encode(reports if len(reports) > 1 else reports[0])))
     else:
         print("\n\n".join("\n".join(map(plain, _lines(report))) for report in reports))
-    if any(report.findings for report in reports):
+    if any(report.findings or report.not_judged for report in reports):
         raise typer.Exit(FINDINGS)
 
 
@@ -62,12 +70,26 @@ def _lines(report: Fits) -> Iterator[str]:
     for each in report.workloads:
         where = f"{counted(each.placed, 'pod')} on {_priced(each.uses)}" if each.uses else None
         yield f"  {each.workload}: {', '.join(filter(None, (where, each.note))) or 'gets no node'}"
-        for finding in each.findings:
+        for finding in (finding for finding in each.findings if finding.kind != "system-pool"):
             yield from (f"    {finding.message}", f"    Fix: {finding.fix}")
+    yield from (f"  {each.object}: not judged, as {each.reason}" for each in report.not_judged)
+    for finding in (finding for each in report.workloads for finding in each.findings if finding.kind == "system-pool"):
+        yield from (finding.message, f"Fix: {finding.fix}")
     if report.together:
         yield f"All at once: {_priced(report.together)}."
     yield from (f"Not checked: {what}." for what in report.not_checked)
-    yield f"{counted(report.findings, 'finding')}." if report.findings else "No findings."
+    yield _headline(report)
+
+
+def _headline(report: Fits) -> str:
+    unsure, unjudged = sum(each.cannot_tell for each in report.workloads), {each.object for each in report.not_judged}
+    counts = [
+        counted(report.findings, "finding") if report.findings or unjudged else "No findings",
+        f"{counted(unsure, 'workload')} whose place cannot be told" if unsure else None,
+        f"{counted(len(unjudged), 'object')} not judged" if unjudged else None,
+    ]
+    kinds = shlex.quote(",".join(dict.fromkeys(each.kind for each in report.not_judged)))
+    return ", ".join(filter(None, counts)) + (f". To accept that, add --ignore {kinds}" if unjudged else ".")
 
 
 def _priced(uses: Sequence[Use]) -> str:

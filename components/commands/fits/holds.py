@@ -12,7 +12,7 @@ from ...pinning.room import pods_in
 from ...simulation.drain import SAFE_TO_EVICT, Behaviour, Blocker, DrainRules, Pdbs, Reason
 from ...simulation.idle_pods import is_placeholder, is_sidecar
 from ..findings import Finding
-from .manifests import Declared
+from .workloads import Declared
 
 
 class Holds:
@@ -40,11 +40,14 @@ class Holds:
         for pdb in (each for each in pdbs if each.status.disruptions_allowed < 1):
             message = f"The PDB {pdb.name} allows no eviction, so its nodes can never be packed or removed."
             yield Finding(message, "Use maxUnavailable: 1, or run more pods than minAvailable.", "budget")
+        if not workload.fewest and workload.most != 0:  # What scales it takes its pods away.
+            return
         outcome = self._rules.judge(pod)
         if isinstance(outcome, Blocker) and outcome.reason is Reason.NOT_SAFE:
             message = "It is annotated as not safe to evict, and never ends, so it keeps whichever node it gets."
             yield Finding(message, f"If it can be restarted, remove {SAFE_TO_EVICT}.", "not-safe-to-evict")
-        elif isinstance(outcome, Blocker) and outcome.reason is Reason.NO_CONTROLLER:
+        # The autoscaler evicts no pod of an operator's own kind either, but nothing else would be safe for those.
+        elif isinstance(outcome, Blocker) and outcome.reason is Reason.NO_CONTROLLER and not pod.controller:
             message = "No controller would recreate it, so the autoscaler never evicts it."
             yield Finding(message, "Make it a Deployment or a Job.", "no-controller")
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import cycle, islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, cycle, islice
 
 from msgspec import structs
 
@@ -31,41 +31,59 @@ from ...nodepool.model import Pool
 from ...nodepool.node import agents_on
 from ...pinning.room import NoRoom, lack_of_room
 from ...plan.cluster import Plan
-from ...simulation.compute_classes import in_class_order
-from ...simulation.drain import is_expendable
-from ...simulation.limits import Group
-from ...simulation.scale_up import DescribedTemplate, Option, add_node, options_for
+from ...simulation.growth import Growth
+from ...simulation.limits import groups_of_pool
+from ...simulation.scale_up import DescribedTemplate, Option, options_for
 from ...simulation.scheduler import Scheduler
 from ...simulation.templates import Template, renamed, template_node
+from .workloads import Declared
 
 ASSUMED_SYSTEM_MACHINE = "e2-standard-4"
 
 
+@dataclass
+class Landing:
+    """Where a workload's pods went, by pool."""
+
+    pods: Counter[str] = field(default_factory=Counter)
+    nodes: dict[str, set[str]] = field(default_factory=dict)
+
+    def add(self, pool: str, node: str) -> None:
+        self.pods[pool] += 1
+        self.nodes.setdefault(pool, set()).add(node)
+
+
 class IdleCluster:
-    def __init__(self, plan: Plan, objects: Iterable[Object], daemons: Sequence[Pod]) -> None:
-        """Starts each pool at its minimum. `daemons` holds a pod of each of the user's DaemonSets."""
-        system = plan.pinned_to or _their_system_pool(plan)
+    def __init__(
+        self, plan: Plan, objects: Iterable[Object], daemons: Sequence[Pod], system: Pool | None = None
+    ) -> None:
+        """Starts each pool at its minimum. `daemons` holds a pod of each of the user's DaemonSets.
+
+        `system` stands in for the plan's system pool.
+        """
+        system = system or plan.pinned_to or _their_system_pool(plan)
         self.system_pool, self._addons, self._daemons = system.name, plan.cluster.addons, daemons
         self.pools = {pool.name: _as_made(pool, plan) for pool in (system, *plan.pools.values())}
         self.snapshot = Snapshot([*objects, *self._classes(plan)])
         self.scheduler = Scheduler((), (), self.snapshot)
-        self.nodes: dict[str, str] = {}  # Name: pool.
-        self._running: list[Node] = []
-        self.sizes: Counter[str] = Counter()
-        self._templates = [template for pool in self.pools.values() for template in self._templates_of(pool)]
-        for pool in self.pools.values():
-            own = [each for each in self._templates if each.pool == pool.name]
-            for template in islice(cycle(own), max(pool.min_nodes, pool.name == self.system_pool)):
-                self._add_node(template)
-        homes = cycle(name for name, pool in self.nodes.items() if pool == self.system_pool)
-        self._gke_workloads = [*map(_workload_of, system_workloads(self._addons, len(self.nodes)))]
+        self.templates = {name: self._templates_of(pool) for name, pool in self.pools.items()}
+        self._growth = Growth(self.scheduler, [*chain(*self.templates.values())], daemons, self.snapshot)
+        for name, pool in self.pools.items():
+            for template in islice(cycle(self.templates[name]), max(pool.min_nodes, name == self.system_pool)):
+                self._growth.add_node(template)
+        homes = cycle(node.name for node in self.system_nodes)
+        self._gke_workloads = [*map(_workload_of, system_workloads(self._addons, len(self._growth.added)))]
         for workload in self._gke_workloads:
             for home in islice(homes, workload.spec.replicas):
                 self.scheduler.add_pod(workload.new_pod(workload.name), home)
 
     @property
+    def sizes(self) -> Counter[str]:
+        return Counter(template.pool for template in self._growth.added.values())
+
+    @property
     def system_nodes(self) -> list[Node]:
-        return [node for node in self._running if self.nodes[node.name] == self.system_pool]
+        return [renamed(each.node, name) for name, each in self._growth.added.items() if each.pool == self.system_pool]
 
     def lack_of_room(self, pinned: Iterable[Workload], selector: Mapping[str, str]) -> NoRoom | None:
         """Asks what `up` asks before it pins: whether these fit the system pool with GKE's own workloads."""
@@ -78,45 +96,29 @@ class IdleCluster:
         most = self.pools[self.system_pool].max_nodes
         return lack_of_room([*workloads.values()], Snapshot([*self.system_nodes, *pods]), selector, most)
 
-    def options(self, pod: Pod) -> list[Option]:
-        """What a new node of each pool would do for the pod, best first."""
-        templates = [
-            replace(each, group=Group(each.pool, self.sizes[each.pool], pool.min_nodes, pool.max_nodes))
-            for each in self._templates
-            for pool in [self.pools[each.pool]]
-        ]
-        return in_class_order(pod, options_for([pod], templates, self.scheduler, self._daemons)[0], self.snapshot)
+    def options(self, pods: Sequence[Pod], pools: Iterable[str] | None = None) -> list[list[Option]]:
+        """For each pod, what a new node of each pool would do for it, nearest first."""
+        templates = [self._growth.grown(each) for name in pools or self.pools for each in self.templates[name]]
+        return options_for(pods, templates, self.scheduler, self._daemons)
 
-    def run(self, pod: Pod, count: int) -> Counter[str]:
-        """Puts as many copies as fit on nodes, running ones first. Returns how many each node took."""
-        taken: Counter[str] = Counter()
-        open_nodes = list(self.nodes)
-        while True:
-            for node in open_nodes:
-                while taken.total() < count and not self.scheduler.why_not(pod, node):
-                    self.scheduler.add_pod(structs.replace(pod), node)
-                    taken[node] += 1
-            if taken.total() == count or is_expendable(pod):
-                return taken
-            option = next((each for each in self.options(pod) if each.wakes), None)
-            if option is None:
-                return taken
-            pool = self.pools[option.template.pool]
-            open_nodes = [self._add_node(option.template) for _ in range(pool.max_nodes if pool.is_slice else 1)]
-
-    def _add_node(self, template: Template) -> str:
-        name = f"{template.pool}-{len(self.nodes)}"
-        self._running.append(renamed(template.node, name))
-        residents, daemons = (map(structs.replace, pods) for pods in (template.residents, self._daemons))
-        add_node(self.scheduler, self._running[-1], residents, daemons)  # The scheduler tells pods apart by identity.
-        self.nodes[name] = template.pool
-        self.sizes[template.pool] += 1
-        return name
+    def run(self, workloads: Sequence[Declared]) -> dict[Declared, Landing]:
+        """Starts all the workloads at once, and lets the autoscaler settle."""
+        queue = sorted(workloads, key=lambda each: -each.pod.spec.priority)
+        moves, _ = self._growth.place([each.pod for each in queue for _ in range(each.count)])
+        landings = {id(each.pod): Landing() for each in workloads}
+        for pod, node in moves:
+            landings[id(pod)].add(self._growth.added[node].pool, node)
+        return {each: landings[id(each.pod)] for each in workloads}
 
     def _templates_of(self, pool: Pool) -> list[Template]:
-        nodes = (template_node(pool, zone, addons=self._addons) for zone in pool.zones)
+        nodes = {zone: template_node(pool, zone, addons=self._addons) for zone in pool.zones}
+        groups = {group.zone: group for group in groups_of_pool(pool, ())}
         agents = [_workload_of(each).new_pod(each.name) for each in agents_on(pool, self._addons)]
-        return [DescribedTemplate(node, None, agents) for node in nodes if node]
+        return [
+            DescribedTemplate(node, groups.get(zone) or groups[None], agents, pool)
+            for zone, node in nodes.items()
+            if node
+        ]
 
     def _classes(self, plan: Plan) -> Iterable[ComputeClass]:
         for name, each in plan.classes.items():

@@ -18,7 +18,7 @@ class Form(StrEnum):
 
 
 def placement(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A pool or a class.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A pool, a class, or system.")],
     stack: Annotated[
         str | None, typer.Option(metavar="FILE", help="A stack's file or name. Every stack here when left out.")
     ] = None,
@@ -39,12 +39,14 @@ def placement(
       gke-zero placement db --as patch --workload statefulset/postgres
       gke-zero placement gpu --as kueue | kubectl apply -f -
     """
+    from ...gke.labels import SYSTEM_POOL
     from ...plan.stack import plan_stack_file
     from . import forms
 
     if under and form in (Form.PATCH, Form.KUEUE):
         raise InputError(f"--under nests Helm values, and does not go with --as {form}. Leave it out.")
-    by_file = {file: plan_stack_file(file).placements for file in chosen_stack_files(stack)}
+    plans = {file: plan_stack_file(file) for file in chosen_stack_files(stack)}
+    by_file = {file: plan.placements | {SYSTEM_POOL: plan.system_placement} for file, plan in plans.items()}
     found = {file: each[name] for file, each in by_file.items() if name in each}
     if not found:
         names = dict.fromkeys(known for each in by_file.values() for known in each)

@@ -269,9 +269,10 @@ def test_changes_take_effect():
     web, subject = found.pods
     scheduler.add_node(snapshot(node("b")).nodes[0])
     assert not scheduler.place([subject]).fits
-    scheduler.remove_pod(web)
+    scheduler.remove_node("a")
     assert scheduler.place([subject]).fits
     scheduler.add_pod(web, "b")
     assert not scheduler.place([subject]).fits
     scheduler.remove_node("b")
+    scheduler.add_node(found.nodes[0])
     assert scheduler.place([subject]).moves == [(subject, "a")]

@@ -2,12 +2,13 @@
 
 import sys
 
-from . import check, doctor, idle_nodes, preview, running_pods, shapes
+from . import check, doctor, fits, idle_nodes, preview, running_pods, shapes
 
 BENCHMARKS = {
     "preview": preview.measure,
     "check": check.measure,
     "doctor": doctor.measure,
+    "fits": fits.measure,
     "shapes": shapes.measure,
     "pods": running_pods.measure,
     "idle": idle_nodes.measure,

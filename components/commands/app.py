@@ -56,6 +56,9 @@ def main() -> None:
     except GkeZeroError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        print("The input is too large for the memory that this process may use. Give less of it.", file=sys.stderr)
+        sys.exit(BAD_INPUT)
     finally:
         gc.freeze()  # Or Python looks once more on its way out.
         gc.enable()

@@ -98,7 +98,8 @@ class IdleCluster:
 
     def options(self, pods: Sequence[Pod], pools: Iterable[str] | None = None) -> list[list[Option]]:
         """For each pod, what a new node of each pool would do for it, nearest first."""
-        templates = [self._growth.grown(each) for name in pools or self.pools for each in self.templates[name]]
+        names = self.pools if pools is None else pools
+        templates = [self._growth.grown(each) for name in names for each in self.templates[name]]
         return options_for(pods, templates, self.scheduler, self._daemons)
 
     def run(self, workloads: Sequence[Declared]) -> dict[Declared, Landing]:

@@ -52,18 +52,21 @@ def add_ons(
     waiting = [each for each, at in landings.items() if at.pods.total() < each.count and can_wake_a_pool(each.pod)]
     options = cluster.options([each.pod for each in waiting], [system])
     crowded = {each for each, own in zip(waiting, options, strict=True) if any(not o.misfits for o in own)}
-    elsewhere = {each for each in crowded if landings[each].pods.keys() - {system}}  # Another pool's maximum stops it.
-    crowded -= elsewhere
-    tenants = [each for each, at in landings.items() if system in at.pods or each in crowded]
+    admitted = [each for each, at in landings.items() if system in at.pods or each in crowded]
+    options = cluster.options([each.pod for each in admitted], plan.pools)
+    flexible = {each for each, own in zip(admitted, options, strict=True) if any(not o.misfits for o in own)}
+    crowded -= flexible  # Another pool's maximum stops those.
+    tenants = [each for each in admitted if system in landings[each].pods or each in crowded]
     counts = {each: each.count if each in crowded else landings[each].pods[system] for each in tenants}
-    cpu, memory = (sum(each.pod.requests().get(name, 0) * counts[each] for each in tenants) for name in (CPU, MEMORY))
-    needed, have = _Reserve(cpu, mebibytes(memory)), _Reserve(*astuple(reserve_of(plan.settings.system_pool)))
+    have = _Reserve(*astuple(reserve_of(plan.settings.system_pool)))
+    # What can also run elsewhere would take up any reserve, however large.
+    needed = _total({each: count for each, count in counts.items() if each not in flexible})
     is_reserved = any(have) and all(given >= wanted for given, wanted in zip(have, needed, strict=True))
     strays = [each for each in tenants if not _selects(each.pod, cluster)]
     if not crowded and (is_reserved or not strays or all(each.is_incidental and each.ends for each in strays)):
         return AddOns()
 
-    least = _Reserve(*map(max, needed, have))
+    least = _Reserve(*map(max, _total(counts), have))
     tried = (_in_steps(least, factor) for factor in _GROWTH)
     holding = next((each for each in tried if _holds(each, plan, policies, daemons, [*counts], crowded)), None)
     reserve = holding or _in_steps(least, 1)
@@ -80,6 +83,11 @@ def add_ons(
         "system-pool",
     )
     return AddOns(finding, tenants[0], crowded if holding else ())
+
+
+def _total(counts: Mapping[Declared, int]) -> _Reserve:
+    cpu, memory = (sum(each.pod.requests().get(name, 0) * n for each, n in counts.items()) for name in (CPU, MEMORY))
+    return _Reserve(cpu, mebibytes(memory))
 
 
 def _selects(pod: Pod, cluster: IdleCluster) -> bool:

@@ -11,6 +11,7 @@ from ....common.yaml_reader import yaml_documents
 from .pod_sets import Fields, Json, Pods, PodSet, Source, Unjudged, merged, whole_number
 
 _MOST_STEPS, _MOST_DEPTH = 10_000, 50
+_RUN_IN_A_POD = ("container", "script", "containerSet", "resource", "data", "http", "plugin")
 _PARAMETER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 
 Widths = Counter[str]
@@ -18,6 +19,10 @@ Widths = Counter[str]
 
 
 def workflow(spec: Fields, source: Source) -> Pods:
+    if spec.scheduling() or spec.text("podSpecPatch"):  # These change the pods of the template that it runs.
+        spec = Fields(
+            merged(_referred(spec.at("workflowTemplateRef"), source)[1].mapping("spec"), spec.data), spec.path
+        )
     walk = _Walk(spec, source)
     widths: Widths = Counter()
     # The other templates are exit handlers and hooks, or are there for other workflows to call.
@@ -55,21 +60,23 @@ class _Walk:
         values = self._globals | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
         if template.text("resource.action") in ("create", "apply", "replace"):
             self.unjudged[f"its template {name} creates an object, which may make pods"] = None
-        if any(key in template.data for key in ("container", "script", "containerSet")):
+        if any(key in template.data for key in _RUN_IN_A_POD):
             return self._pod(template, name, values)
         widths: Widths = Counter()
         for stage in _stages(template):
             widths |= sum((self._step(step, values, callers) for step in stage), Counter())
         if limit := template.count("parallelism", 0):
+            widths = Counter(
+                {shape: limit if shape in self.unbounded else min(n, limit) for shape, n in widths.items()}
+            )
             self.unbounded -= widths.keys()
-            return Counter({shape: min(width, limit) for shape, width in widths.items()})
         return widths
 
     def require(self, reference: Fields) -> None:
         """A template of another object is judged there, if that is in the input."""
-        kind = "ClusterWorkflowTemplate" if reference.data.get("clusterScope") else "WorkflowTemplate"
-        if reference and self._source.find(kind, name := reference.text("name")) is None:
-            self.unjudged[f"it uses the {kind} {name}, which is not in the input"] = None
+        title, found = _referred(reference, self._source)
+        if reference and not found:
+            self.unjudged[f"it uses the {title}, which is not in the input"] = None
 
     def _step(self, step: Fields, values: Mapping[str, str], callers: Sequence[str]) -> Widths:
         self.require(step.at("templateRef"))
@@ -97,6 +104,12 @@ class _Walk:
         shape = json.dumps({"spec": merged(json.loads(shape), *_parsed(patches))}, default=str)
         self.names[shape][name] = None
         return Counter([shape])
+
+
+def _referred(reference: Fields, source: Source) -> tuple[str, Fields]:
+    """What a reference names, and that object, which is empty if the input lacks it."""
+    kind = "ClusterWorkflowTemplate" if reference.data.get("clusterScope") else "WorkflowTemplate"
+    return f"{kind} {reference.text('name')}", source.find(kind, reference.text("name")) or Fields({})
 
 
 def _with_defaults(template: Fields, defaults: Json) -> Fields:

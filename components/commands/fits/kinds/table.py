@@ -57,7 +57,13 @@ SCALERS = {
 _PODLESS_GROUPS = (
     *("cert-manager.io", "external-secrets.io", "bitnami.com", "secrets-store.csi.x-k8s.io", "kueue.x-k8s.io"),
     *("cloud.google.com", "networking.gke.io", "net.gke.io", "auto.gke.io", "gkebackup.gke.io", "monitoring.gke.io"),
-    *("monitoring.googleapis.com", "monitoring.coreos.com", "scheduling.volcano.sh", "eventing.keda.sh"),
+    *(
+        "monitoring.googleapis.com",
+        "monitoring.coreos.com",
+        "scheduling.volcano.sh",
+        "scheduling.run.ai",
+        "eventing.keda.sh",
+    ),
     *("networking.istio.io", "security.istio.io", "telemetry.istio.io", "cilium.io", "projectcalico.org"),
     *("traefik.io", "projectcontour.io", "kyverno.io", "gatekeeper.sh", "internal.knative.dev", "k8s.cni.cncf.io"),
     # Kubernetes' own. Not all of k8s.io, which Spark's operator and others use too.

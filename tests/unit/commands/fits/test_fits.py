@@ -1,7 +1,6 @@
-"""`gke-zero placement` and `gke-zero fits`."""
+"""`gke-zero fits` on Kubernetes' own kinds."""
 
 import json
-import shlex
 from pathlib import Path
 
 import pytest
@@ -9,101 +8,7 @@ import yaml
 
 from sandbox.cluster.manifests import budget, container, workload
 
-STACK = """\
-config:
-  location: us-central1-a
-  pools:
-    db: {machineType: n2-highmem-4, maxNodes: 10}
-    l4-spot: {machineType: g2-standard-4, maxNodes: 2, spot: true}
-    l4: {machineType: g2-standard-4, maxNodes: 2}
-    slice: {machineType: ct5lp-hightpu-4t, tpu: {topology: 2x4}}
-  classes:
-    inference: {pools: [l4-spot, l4], namespaces: [vendor]}
-"""
-TOLERATION = {"key": "gke-zero/pool", "operator": "Equal", "value": "db", "effect": "NoSchedule"}
-DB = {"nodeSelector": {"gke-zero/pool": "db"}, "tolerations": [TOLERATION]}
-GPU = {"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}
-SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-
-
-@pytest.fixture
-def command(gke_zero):
-    Path("Pulumi.dev.yaml").write_text(STACK)
-    return gke_zero
-
-
-@pytest.fixture
-def fits(command):
-    def run(*manifests):
-        result = command("fits", "-", "--json", stdin=yaml.safe_dump_all(manifests))
-        report = json.loads(result.out)
-        assert result.status == bool(report["findings"])
-        return report
-
-    return run
-
-
-def app(cpu="1", replicas=1, namespace="default", name="web", **pod):
-    return workload(name, namespace, pod={"containers": [container(cpu)], **pod}, replicas=replicas)
-
-
-def job(*containers, **spec):
-    template = {"spec": {"restartPolicy": "Never", "containers": [*containers], **DB}}
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"}, "spec": {"template": template, **spec}}
-
-
-def annotated(manifest):
-    manifest["spec"]["template"].setdefault("metadata", {})["annotations"] = {SAFE: "false"}
-    return manifest
-
-
-def nodes(entry):
-    return {use["pool"]: use["nodes"] for use in entry["uses"]}
-
-
-def test_a_placement_in_each_form(command):
-    def printed(*options):
-        return command("placement", "db", *options).out
-
-    assert yaml.safe_load(printed()) == DB
-    assert yaml.safe_load(printed("--under", "singleuser.pod")) == {"singleuser": {"pod": DB}}
-    assert yaml.safe_load(printed("--as", "affinity")).keys() == {"affinity", "tolerations"}
-    flavor = yaml.safe_load(printed("--as", "kueue"))
-    assert (flavor["kind"], flavor["spec"]) == (
-        "ResourceFlavor",
-        {"nodeLabels": DB["nodeSelector"], "tolerations": [TOLERATION]},
-    )
-    *words, patch = shlex.split(printed("--as", "patch", "--workload", "cronjob/a b;c"))
-    assert words == ["kubectl", "patch", "cronjob/a b;c", "--type=merge", "-p"]
-    spec = json.loads(patch)["spec"]["jobTemplate"]["spec"]["template"]["spec"]
-    selected = {key: value for key, value in spec["nodeSelector"].items() if value is not None}
-    assert spec | {"nodeSelector": selected} == DB
-    assert spec["nodeSelector"]["cloud.google.com/compute-class"] is None  # Takes it out of a class.
-    assert "cloud.google.com/compute-class: inference" in command("placement", "inference").out
-
-
-@pytest.mark.parametrize("form", ["yaml", "affinity", "kueue"])
-def test_a_placement_quotes_what_kubernetes_would_read_as_a_boolean(command, form):
-    Path("Pulumi.dev.yaml").write_text(STACK.replace("maxNodes: 10", "maxNodes: 10, taints: ['gpu=y:NoSchedule']"))
-    assert "value: 'y'" in command("placement", "db", "--as", form).out
-
-
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["inferense"], "Did you mean inference?"),
-        (["db"], "differs between Pulumi.dev.yaml and Pulumi.prod.yaml"),
-        (["l4", "--as", "patch", "--workload", "job/x"], "cannot be patched"),
-        (["l4", "--as", "kueue", "--under", "x"], "does not go with"),
-        (["l4", "--stack", "gone"], "Cannot read gone"),
-    ],
-)
-def test_a_placement_that_cannot_be_given(command, words, message):
-    Path("Pulumi.prod.yaml").write_text(STACK.replace("maxNodes: 10", "maxNodes: 10, taints: []"))
-    result = command("placement", *words)
-    assert (result.status, result.out) == (2, "")
-    assert message in result.err
-    assert command("placement", "db", "--stack", "prod").status == 0
+from .samples import DB, GPU, SAFE, STACK, TOLERATION, annotated, app, custom, job, nodes
 
 
 def test_it_counts_nodes_and_prices_them(fits, command):
@@ -244,11 +149,6 @@ def test_an_add_on_is_pinned_to_a_pool_of_theirs(fits):
     assert fits(add_on("1", 8))["workloads"][0]["note"].startswith("is pinned")
 
 
-def test_an_operators_pods_are_said_not_to_be_judged(fits):
-    ray = {"kind": "RayCluster", "metadata": {"name": "r"}, "spec": {"head": app()["spec"]}}
-    assert fits(ray)["notChecked"] == ["RayCluster default/r, whose operator makes its pods"]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -265,3 +165,74 @@ def test_bad_manifests(command, text, message):
     result = command("fits", stdin=text)
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+def test_manifests_too_dense_to_hold_are_refused(command, monkeypatch):
+    monkeypatch.setattr("components.commands.fits.manifests.MOST_VALUES", 1000)
+    result = command("fits", stdin=json.dumps(app(args=[0] * 1000)))
+    assert (result.status, "over 1,000 keys and values" in result.err) == (2, True)
+
+
+def test_a_batch_gets_the_cheaper_nodes_and_not_the_smallest(fits):
+    pools = {"small": "n2-standard-2", "large": "e2-standard-16"}
+    listed = {
+        name: {"machineType": machine, "maxNodes": 90, "taints": [], "labels": {"w": "a"}} for name, machine in pools.items()
+    }
+    Path("Pulumi.dev.yaml").write_text(json.dumps({"config": {"location": "us-central1-a", "pools": listed}}))
+    either = {"nodeSelector": {"w": "a"}}
+    assert nodes(fits(app("1300m", 88, **either))["workloads"][0]) == {"large": 8}
+    assert nodes(fits(app("1300m", 1, **either))["workloads"][0]) == {"small": 1}
+
+
+def test_the_pods_in_a_dump_are_counted_with_their_owner(fits):
+    def owned(manifest, kind, name):
+        manifest["metadata"]["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+        return manifest
+
+    replicas = owned(app(name="web-1", **DB) | {"kind": "ReplicaSet"}, "Deployment", "web")
+    pod = owned(custom("v1", "Pod", {"containers": [container()]}), "ReplicaSet", "web-1")
+    assert [each["workload"] for each in fits(app(**DB), replicas, pod)["workloads"]] == ["Deployment default/web"]
+
+
+@pytest.mark.parametrize(
+    ("pod", "words"),
+    [
+        (
+            {"nodeSelector": {"cloud.google.com/compute-class": "inferenc"}},
+            "no class inferenc. Did you mean inference?",
+        ),
+        ({"nodeSelector": {"cloud.google.com/compute-class": "Balanced"}}, "no class Balanced. Add it under `classes`"),
+        ({"nodeSelector": {"gke-zero/pool": "dv"}}, "no pool dv."),
+        ({"nodeSelector": {"cloud.google.com/gke-nodepool": "pool-1"}}, "no pool pool-1. Add it under `pools`"),
+        ({"runtimeClassName": "gvisor"}, "no sandbox pool"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["Deployment", "DaemonSet"])
+def test_what_the_stack_lacks_is_a_finding(fits, pod, words, kind):
+    (finding,) = fits(app(**pod) | {"kind": kind})["workloads"][0]["findings"]
+    assert words in f"{finding['message']} {finding['fix']}"
+
+
+def test_a_workload_that_cannot_be_told_is_in_the_headline(command):
+    result = command("fits", stdin=json.dumps(app(nodeSelector={"cloud.google.com/compute-class": "autopilot"})))
+    assert (result.status, result.out.splitlines()[-1]) == (0, "No findings, 1 workload whose place cannot be told.")
+
+
+def test_a_daemon_set_must_tolerate_the_pools_where_work_runs(fits):
+    def agent(**pod):
+        return workload("agent", kind="DaemonSet", pod={"containers": [container()], **pod})
+
+    entry = fits(agent(), app(**DB))["workloads"][0]
+    (finding,) = entry["findings"]
+    assert (finding["kind"], finding["message"]) == (
+        "daemon-set",
+        "It will not run on db, where Deployment default/web does.",
+    )
+    advised = yaml.safe_load(f"[{finding['fix'].partition(': ')[2].partition('. If')[0]}]")
+    assert fits(agent(tolerations=advised), app(**DB))["findings"] == 0
+    assert fits(agent(nodeSelector={"gke-zero/pool": "system"}), app(**DB))["findings"] == 0
+    alone = fits(agent())
+    assert (alone["findings"], "does not tolerate the taints of db, l4-spot" in alone["workloads"][0]["note"]) == (
+        0,
+        True,
+    )

@@ -74,6 +74,12 @@ def misfit_fix(misfit: Misfit) -> str:
     subject = misfit.subject
     if misfit.rule is Rule.NODE_SELECTOR and is_reserved(subject.partition("=")[0]):
         return f"provide a pool whose nodes have {subject}, or select another label"
+    wanted = list(misfit.selector.requirements()) if misfit.rule is Rule.NODE_AFFINITY and misfit.selector else []
+    if len(wanted) == 1 and wanted[0].operator in ("In", "Exists") and not is_reserved(wanted[0].key):
+        return (
+            f"put {wanted[0].key} in the pool's own labels, as one that is set after a node has started does not count "
+            "for a pool at zero, or correct its node affinity"
+        )
     is_special = misfit.rule is Rule.RESOURCE and subject in _RESOURCE_FIXES
     return _RESOURCE_FIXES[subject] if is_special else MISFIT_FIXES[misfit.rule].format(subject)
 

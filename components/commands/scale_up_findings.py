@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from ..common.text import counted, did_you_mean
-from ..gke.labels import ACCELERATOR_LABEL, GKE_POOL_LABEL, GPU_RESOURCE
+from ..gke.labels import ACCELERATOR_LABEL, CLUSTER_DEFAULT_CLASS, GKE_POOL_LABEL, GPU_RESOURCE
 from ..kube.kubectl import kubectl
 from ..kube.objects import ComputeClass, DaemonSet, Node, Pod
 from ..kube.quantities import describe
@@ -15,7 +15,6 @@ from ..kube.snapshot import Snapshot
 from ..simulation.cluster_pools import POOL_LABELS, ClusterPools, lacks_its_gpus
 from ..simulation.compute_classes import class_named_by, in_class_order
 from ..simulation.drain import LOWEST_PRIORITY
-from ..simulation.group_names import is_auto_name_of
 from ..simulation.idle_pods import PATIENCE, has_lasted
 from ..simulation.limits import Group, pool_of
 from ..simulation.misfits import SELECTOR_RULES, Misfit, Rule
@@ -150,10 +149,9 @@ class ScaleUpExplainer:
             name = pod.spec.node_selector.get(key)
             if not name or any(each.template.node.metadata.labels.get(key) == name for each in options):
                 continue
-            is_by_gke_name = key == GKE_POOL_LABEL
-            for pool in self._unseen:
-                if pool == name or (is_by_gke_name and is_auto_name_of(pool, name)):
-                    return self._of_an_unseen_pool(pool)
+            ours = self._pools.auto_names.pool_of(name, self._pools.names) if key == GKE_POOL_LABEL else None
+            if unseen := next((pool for pool in (name, ours) if pool in self._unseen), None):
+                return self._of_an_unseen_pool(unseen)
             known = {each.template.pool for each in options}
             if name in known or not options:
                 return None
@@ -213,12 +211,22 @@ class ScaleUpExplainer:
         if not group.autoscales:
             yield "the pool does not autoscale", "Switch on autoscaling for the pool."
         elif group.at_maximum:
-            where = f" in {group.zone}" if group.zone else ""
-            lack = f"the pool is at its maximum of {counted(group.max_nodes, 'node')}{where}"
-            yield lack, "Raise the pool's maximum, or wait for other work to finish."
+            yield self._at_maximum(pool, group), "Raise the pool's maximum, or wait for other work to finish."
         if group.in_backoff:
             cause = f" ({group.backoff_cause.rstrip('.')})" if group.backoff_cause else ""
             yield f"the autoscaler is backing off from the pool after a failure{cause}", backoff_fix(group)
+
+    def _at_maximum(self, pool: str, group: Group) -> str:
+        """A zone's maximum is its share of the pool's, or what the other zones leave, so it is not what was written."""
+        groups, described = self._pools.groups.get(pool, []), self._pools.described.get(pool)
+        if len(groups) < 2:
+            return f"the pool is at its maximum of {counted(group.max_nodes, 'node')}"
+        if not all(each.at_maximum for each in groups):
+            return f"the pool is at its maximum in {group.zone}, with {counted(group.size, 'node')} there"
+        total = sum(each.size for each in groups)
+        most = described.spec.max_nodes if described and described.spec.limits_by_zone else total
+        shares = f", which allows {group.max_nodes} in each zone" if most > total else f" in its {len(groups)} zones"
+        return f"the pool is at its maximum of {counted(max(most, total), 'node')}{shares}"
 
     def _lack(self, misfit: Misfit, option: Option) -> _Lack:
         subject, node = misfit.subject, option.template.node
@@ -260,7 +268,7 @@ class ScaleUpExplainer:
         if any(key in pod.spec.node_selector for key in POOL_LABELS):
             return None
         name = class_named_by(pod)
-        found = self._snapshot.find(ComputeClass, name or "default")
+        found = self._snapshot.find(ComputeClass, name or CLUSTER_DEFAULT_CLASS)
         if found and found.makes_pools:
             return f"the ComputeClass {found.name} creates its own pools"
         if name and not found:

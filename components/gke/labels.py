@@ -7,6 +7,7 @@ from typing import Any, Self
 
 POOL_LABEL = "gke-zero/pool"
 SYSTEM_POOL = "system"
+CLUSTER_DEFAULT_CLASS = "default"
 # A pool has one of these, with its owner's mark. The second is empty on a released pool that keeps POOL_LABEL.
 MADE_BY_LABEL = "gke-zero/made-by"
 ADOPTED_BY_LABEL = "gke-zero/adopted-by"

@@ -34,6 +34,7 @@ _PLURALS = {f"{name.lower()}{'es' if name.endswith('s') else 's'}": kind for nam
     short: ALL_KINDS[name] for short, name in (("pvs", "PersistentVolume"), ("pvcs", "PersistentVolumeClaim"))
 }
 
+_OWN_GROUPS = ("storage.k8s.io", "events.k8s.io", "cloud.google.com", "autoscaling.x-k8s.io")
 _BUILT_IN_NAMESPACES = 4  # default, kube-system, kube-public and kube-node-lease.
 _GKE_ALONE = set(SYSTEM_NAMESPACES) - {SYSTEM_NAMESPACE}
 _IN_EVERY_CLUSTER: tuple[type[Object], ...] = (Deployment, ReplicaSet, DaemonSet, Namespace)
@@ -48,8 +49,9 @@ class _NotADumpError(Exception):
     """The text is something else altogether, as opposed to a damaged dump."""
 
 
-class _Document(msgspec.Struct, Generic[_Item]):
+class _Document(msgspec.Struct, Generic[_Item], rename="camel"):
     kind: str = ""
+    api_version: Any = ""
     items: list[_Item] | msgspec.UnsetType | None = msgspec.UNSET
 
 
@@ -57,8 +59,9 @@ class _Name(msgspec.Struct):
     name: Any = ""
 
 
-class _Heading(msgspec.Struct):
+class _Heading(msgspec.Struct, rename="camel"):
     kind: str = ""
+    api_version: Any = ""
     metadata: _Name = msgspec.field(default_factory=_Name)
 
 
@@ -89,7 +92,7 @@ def snapshot_from_dumps(dumps: Iterable[Dump | tuple[str, str]]) -> Snapshot:
         batches += found
         if dump.is_required and any(batch.is_skipped for batch in found):
             skipped.append(dump.name)
-    objects = (item for batch in batches for item in batch.objects)
+    objects = (item for batch in batches for item in batch.objects if not _is_foreign(item.api_version))
     snapshot = Snapshot(objects, (batch.kind for batch in batches if batch.kind))
     if not snapshot.nodes and (not snapshot.pods or any(pod.spec.node_name for pod in snapshot.pods)):
         shown = ", ".join(names) if len(names) < 4 else f"{names[0]} or {counted(len(names) - 1, 'other file')}"
@@ -102,8 +105,17 @@ def snapshot_from_dumps(dumps: Iterable[Dump | tuple[str, str]]) -> Snapshot:
 def kind_named_by(path: str) -> type[Object] | None:
     """The kind that a file's name or folder stands for, as in `nodes.json` or `pods/default.json`."""
     file = PurePath(path)
+    if _is_foreign(file.parent.name.partition(".")[2]):  # Such as nodes.longhorn.io.
+        return None
     names = (name.partition(".")[0].replace("-", "").lower() for name in (file.parent.name, file.name))
     return next((_PLURALS[name] for name in names if name in _PLURALS), None)
+
+
+@cache
+def _is_foreign(api_version: str) -> bool:
+    """Whether it is of an API group whose kinds only share their names with those that are read here."""
+    group = api_version.partition("/")[0]
+    return "." in group and group not in _OWN_GROUPS
 
 
 def _read(dump: Dump) -> list[_Batch]:
@@ -237,7 +249,7 @@ def _unpack(source: Any, convert: _Convert, raw: Any, named: type[Object] | None
     items = document.items or []
     # The API's own lists state the kind once for all their items. Some tools drop even that.
     if listed := document.kind.removesuffix("List"):
-        kind = ALL_KINDS.get(listed)
+        kind = None if _is_foreign(str(document.api_version)) else ALL_KINDS.get(listed)
         return _Batch(list(_objects(items, convert, kind)) if kind else [], True, kind)
     if document.kind or (items and ((first := _heading(items[0], convert)).kind or not first.metadata.name)):
         return _Batch(list(_objects(items, convert, None)), True)
@@ -253,7 +265,7 @@ def _objects(items: Iterable[Any], convert: _Convert, listed: type[Object] | Non
             kind = listed.__name__ if listed else heading.kind
             if not kind:
                 raise _NotADumpError from None
-            if kind in ALL_KINDS:
+            if kind in ALL_KINDS and not _is_foreign(str(heading.api_version)):
                 name = plain(heading.metadata.name)
                 raise InputError(f"has a malformed {kind} {name}: {plain(error)}") from None
 

@@ -16,6 +16,7 @@ from .selectors import LabelSelector, NodeSelector, Part
 Time = Annotated[datetime, Meta(tz=True)]
 
 DAEMON_ANNOTATION = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+ACTIVE_BUFFER = "buffer.x-k8s.io/active-capacity"
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 LAST_YEAR = 2999
 """Later times are mistakes, and near 9999 date arithmetic overflows."""
@@ -54,7 +55,11 @@ class Metadata(Part, frozen=True):
             raise ValueError(f"the timestamp {latest:%Y-%m-%d} is after the year {LAST_YEAR}")
 
 
-class Object(Part, frozen=True, tag_field="kind", tag=True):
+class _Versioned(Part, frozen=True, kw_only=True):
+    api_version: str = ""
+
+
+class Object(_Versioned, frozen=True, tag_field="kind", tag=True):
     """A Kubernetes object. Each subclass is named after its kind, which msgspec uses as the tag."""
 
     metadata: Metadata
@@ -478,6 +483,19 @@ class ComputeClass(Object, frozen=True):
     @property
     def makes_pools(self) -> bool:
         return self.spec.node_pool_auto_creation.enabled or self.spec.autopilot.enabled
+
+
+class CapacityBufferSpec(Part, frozen=True):
+    provisioning_strategy: str = ACTIVE_BUFFER
+    replicas: int | None = None
+
+
+class CapacityBuffer(Object, frozen=True):
+    spec: CapacityBufferSpec = CapacityBufferSpec()
+
+    @property
+    def keeps_running_nodes(self) -> bool:
+        return self.spec.provisioning_strategy == ACTIVE_BUFFER and self.spec.replicas != 0
 
 
 class Namespace(Object, frozen=True):

@@ -13,6 +13,7 @@ from ..common.errors import ApiError, ClusterError, ignoring
 from ..common.text import plain
 from ..gke.system_workloads import SYSTEM_NAMESPACE
 from .objects import (
+    CapacityBuffer,
     ComputeClass,
     ConfigMap,
     DaemonSet,
@@ -59,12 +60,19 @@ EVIDENCE_PATHS: dict[type[Object], str] = {
     Event: "/api/v1/events",
     StorageClass: "/apis/storage.k8s.io/v1/storageclasses",
     ComputeClass: "/apis/cloud.google.com/v1/computeclasses",
+    CapacityBuffer: "/apis/autoscaling.x-k8s.io/v1beta1/capacitybuffers",
 }
-"""Kinds that only help to say why a pod waits. A cluster need not serve them all."""
+"""Kinds that only help to say why a pod waits or a node stays. A cluster need not serve them all."""
 ALL_KINDS = KINDS | {kind.__name__: kind for kind in EVIDENCE_PATHS}
 
+CANNOT_START = ("FailedAttachVolume", "FailedMount", "FailedCreatePodSandBox")
+"""The reasons of the events of a pod that has a node, and gets no further."""
+
 # A busy cluster has many times more events than pods.
-_EVENT_FILTERS = ("source=cluster-autoscaler", "involvedObject.kind=PersistentVolumeClaim")
+_EVENT_FILTERS = (
+    *("source=cluster-autoscaler", "involvedObject.kind=PersistentVolumeClaim"),
+    *(f"reason={each}" for each in CANNOT_START),
+)
 
 
 class Snapshot:
@@ -94,6 +102,10 @@ class Snapshot:
 
     def has_read(self, kind: type[Object]) -> bool:
         return kind in self._kinds
+
+    @property
+    def why_pods_are_missing(self) -> str | None:
+        return self.partial if self.has_read(Pod) else "It has no pods."
 
     def presume_empty(self, kinds: Iterable[type[Object]]) -> None:
         """Treat kinds that were not read as having no objects, and remember that it is a guess."""
@@ -172,7 +184,7 @@ def read_snapshot(
 ) -> Snapshot:
     """Read a live cluster. A forbidden kind is left unread, unless it is nodes or pods.
 
-    Of ConfigMaps, only the autoscaler's status is fetched, and of Events only the autoscaler's and PVCs'.
+    Of ConfigMaps, only the autoscaler's status is fetched, and of Events the autoscaler's, PVCs' and failed starts.
     """
     objects: list[Object] = []
     read = []

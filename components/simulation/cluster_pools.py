@@ -16,7 +16,7 @@ from ..kube.objects import ComputeClass, ConfigMap, DaemonSet, Node, NodeSpec, P
 from ..kube.snapshot import STATUS_CONFIG_MAP, Snapshot
 from ..nodepool.model import Pool
 from ..nodepool.node import ADDON_LABELS
-from .group_names import KnownPool, cluster_in_names, is_auto_name_of, stem_of
+from .group_names import AutoNames, KnownPool, cluster_in_names, stem_of
 from .limits import Group, groups_from_status, groups_of_pool, pool_of, zone_of
 from .scale_up import DescribedTemplate, is_waiting
 from .scheduler import Scheduler
@@ -73,6 +73,7 @@ class ClusterPools:
         self.nodes: dict[str, list[Node]] = defaultdict(list)
         for node in snapshot.nodes:
             self.nodes[pool_of(node)].append(node)
+        self.auto_names = AutoNames(nodes[0] for nodes in self.nodes.values())
         status = groups_from_status(snapshot, self._known_pools())
         self.has_status = status is not None
         self.has_status_object = snapshot.find(ConfigMap, STATUS_CONFIG_MAP, SYSTEM_NAMESPACE) is not None
@@ -153,7 +154,7 @@ class ClusterPools:
 
     def _described_node(self, spec: Pool, zone: str) -> Node | None:
         if spec.gke_name is None:  # A stack file does not hold the suffix, but a node, a class or a pod may.
-            named = (name for name in self._gke_names if is_auto_name_of(spec.name, name))
+            named = (name for name in self._gke_names if self.auto_names.pool_of(name, self.described) == spec.name)
             spec = replace(spec, gke_name=next(named, None))
         node = template_node(spec, zone)
         if node is None:

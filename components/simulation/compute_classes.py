@@ -22,15 +22,16 @@ def class_named_by(pod: Pod) -> str | None:
 
 
 def class_of(pod: Pod, snapshot: Snapshot) -> ComputeClass | None:
-    """The class whose priorities decide which pool grows for the pod."""
-    found = snapshot.find(ComputeClass, class_named_by(pod) or "")
+    """The class whose priorities decide which pool grows for the pod. Pools of no class belong to `default`."""
+    found = snapshot.find(ComputeClass, class_named_by(pod) or keys.CLUSTER_DEFAULT_CLASS)
     return found if found and found.spec.priorities else None
 
 
 def priority_in(compute_class: ComputeClass, node: Node) -> int | None:
     """When the class tries such a node, from 0. None if it never does."""
     rules = compute_class.spec.priorities
-    last = len(rules) if compute_class.spec.when_unsatisfiable == "ScaleUpAnyway" else None
+    is_of_another = node.metadata.labels.get(keys.COMPUTE_CLASS_LABEL, compute_class.name) != compute_class.name
+    last = len(rules) if compute_class.spec.when_unsatisfiable == "ScaleUpAnyway" or is_of_another else None
     return next((index for index, rule in enumerate(rules) if _is_met(rule, node.metadata.labels)), last)
 
 

@@ -13,8 +13,9 @@ from ..kube.objects import Node
 
 _SHORTEST_CUT = 15
 _FULL_STEM = len("gke-") + 31
-_OUR_PREFIX = "zero-"  # The name of the stack program's Cluster. A pool on its own has none.
+_USUAL_PREFIXES = ("zero-", "")  # The name of the stack program's Cluster. A pool on its own has none.
 _OUR_SUFFIX = r"-[0-9a-f]{7}"
+_HASH = r"-[0-9a-f]{6}"  # Comes before that where Google would refuse the component's name, as for a capital.
 
 
 class KnownPool(NamedTuple):
@@ -23,6 +24,39 @@ class KnownPool(NamedTuple):
     """None where only our own name for it is known."""
     groups: frozenset[str] = frozenset()
     """Its instance groups without `-grp`, where a description lists them."""
+
+
+class AutoNames:
+    """Reads the names that Pulumi makes for our pools: their component's name, their own and a suffix."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        """Learns the components' names from the nodes of our pools."""
+        labels = (node.metadata.labels for node in nodes)
+        pairs = {(each[POOL_LABEL], each.get(GKE_POOL_LABEL, "")) for each in labels if POOL_LABEL in each}
+        matches = (re.fullmatch(f"(.+-){re.escape(ours)}(?:{_HASH})?{_OUR_SUFFIX}", gkes) for ours, gkes in pairs)
+        self._seen = sorted({match[1] for match in matches if match}, key=len, reverse=True)
+        self._prefixes = (*self._seen, *_USUAL_PREFIXES)
+
+    def pool_of(self, gke_name: str, names: Collection[str]) -> str | None:
+        """Which of our pools has this name at GKE."""
+        if not (match := re.fullmatch(f"(.+){_OUR_SUFFIX}", gke_name)):
+            return None
+        stems = match[1], re.sub(f"{_HASH}$", "", match[1])
+        readings = [stem.removeprefix(each) for stem in stems for each in self._prefixes if stem.startswith(each)]
+        if not self._seen:  # No node shows the component's name, so it may be any.
+            readings += [ending for stem in stems for ending in _endings(stem)]
+        return next((each for each in readings if each in names), None)
+
+    def likely_pool(self, gke_name: str) -> str:
+        prefixes = "|".join(map(re.escape, self._prefixes))
+        return re.sub(f"^(?:{prefixes})(.+?)(?:{_HASH})?{_OUR_SUFFIX}$", r"\1", gke_name)
+
+    def may_begin(self, name: str, part: str) -> bool:
+        """Whether GKE's name for our pool may begin so."""
+        wholes = (prefix + name for prefix in self._prefixes)
+        return any(
+            each.startswith(part) or re.fullmatch(rf"{re.escape(each)}-[0-9a-f]{{0,7}}", part) for each in wholes
+        )
 
 
 def group_of(node: Node) -> str:
@@ -68,6 +102,7 @@ class GroupNames:
         self._sees_whole_name = any(
             len(stem_of(group_of(node))) < _FULL_STEM for node in nodes if _cluster_in_name(node)
         )
+        self._auto_names = AutoNames(nodes)
         labels = [node.metadata.labels for node in nodes]
         self._ours = {each.get(GKE_POOL_LABEL): each[POOL_LABEL] for each in labels if POOL_LABEL in each}
 
@@ -86,15 +121,22 @@ class GroupNames:
         unlisted = [pool for pool in self._pools if not pool.groups]
         for _, part in ours or _splits(stem):
             if _is_cut(stem, part):
-                names = {pool.name for pool in unlisted if _begins_with(pool, part)}.difference(elsewhere)
+                names = {pool.name for pool in unlisted if self._begins_with(pool, part)}.difference(elsewhere)
                 if names:
                     return names.pop() if len(names) == 1 and is_alone else None
-            elif name := self._ours.get(part) or _named(unlisted, part):
+            elif name := self._ours.get(part) or self._named(unlisted, part):
                 return name
         whole = [part for _, part in ours if not _is_cut(stem, part)]
         if len(ours) != 1 or not whole:
             return None
-        return re.sub(f"^(?:{_OUR_PREFIX})?(.+){_OUR_SUFFIX}$", r"\1", whole[0]) if self._ours else whole[0]
+        return self._auto_names.likely_pool(whole[0]) if self._ours else whole[0]
+
+    def _named(self, pools: Sequence[KnownPool], whole: str) -> str | None:
+        exact = (pool.name for pool in pools if (pool.gke_name or pool.name) == whole)
+        return next(exact, None) or self._auto_names.pool_of(whole, [pool.name for pool in pools if not pool.gke_name])
+
+    def _begins_with(self, pool: KnownPool, part: str) -> bool:
+        return pool.gke_name.startswith(part) if pool.gke_name else self._auto_names.may_begin(pool.name, part)
 
     def _is_this_cluster(self, part: str, stem: str) -> bool:
         """Whether the first part of a stem agrees with what the nodes' names show of the cluster's."""
@@ -107,9 +149,9 @@ class GroupNames:
         )
 
 
-def is_auto_name_of(name: str, gke_name: str) -> bool:
-    """Whether Pulumi could have made `gke_name` from our name for a pool."""
-    return bool(re.fullmatch(f"({_OUR_PREFIX})?{re.escape(name)}{_OUR_SUFFIX}", gke_name))
+def _endings(name: str) -> list[str]:
+    """What follows each hyphen, the longest first."""
+    return [name[at + 1 :] for at, letter in enumerate(name) if letter == "-"]
 
 
 def _splits(stem: str) -> list[tuple[str, str]]:
@@ -120,18 +162,3 @@ def _splits(stem: str) -> list[tuple[str, str]]:
 
 def _is_cut(stem: str, pool_part: str) -> bool:
     return len(stem) >= _FULL_STEM and len(pool_part) >= _SHORTEST_CUT
-
-
-def _named(pools: Sequence[KnownPool], whole: str) -> str | None:
-    exact = (pool.name for pool in pools if (pool.gke_name or pool.name) == whole)
-    auto_named = (pool.name for pool in pools if pool.gke_name is None and is_auto_name_of(pool.name, whole))
-    return next(exact, None) or next(auto_named, None)
-
-
-def _begins_with(pool: KnownPool, part: str) -> bool:
-    if pool.gke_name:
-        return pool.gke_name.startswith(part)
-    return any(
-        name.startswith(part) or re.fullmatch(rf"{re.escape(name)}-[0-9a-f]{{0,7}}", part)
-        for name in (pool.name, _OUR_PREFIX + pool.name)
-    )

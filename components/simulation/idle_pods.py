@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ..gke.labels import WARM_LABEL, WARM_NAMESPACE
 from ..gke.system_workloads import SYSTEM_NAMESPACES
-from ..kube.objects import ContainerStatus, Pod, PodDisruptionBudget
+from ..kube.objects import ContainerStatus, Event, Pod, PodDisruptionBudget
+from ..kube.snapshot import CANNOT_START, Snapshot
 
 A_DAY = timedelta(days=1)
 PATIENCE = timedelta(minutes=15)
@@ -37,6 +38,7 @@ class Hold(NamedTuple):
     names: Sequence[str] = ()
     """The containers, the kubelet's reasons or the finalizers at fault."""
     pdbs: Sequence[PodDisruptionBudget] = ()
+    event: Event | None = None
 
 
 def is_system(pod: Pod) -> bool:
@@ -57,12 +59,12 @@ def has_lasted(since: datetime | None, span: timedelta, now: datetime) -> bool:
     return since is not None and now - since >= span
 
 
-def is_work(pod: Pod, now: datetime) -> bool:
+def is_work(pod: Pod, now: datetime, snapshot: Snapshot) -> bool:
     """Whether the pod is the user's, and runs or is about to. Its controller does not matter."""
-    return not is_system(pod) and not keeps_warm(pod) and why_idle(pod, now) is None
+    return not is_system(pod) and not keeps_warm(pod) and why_idle(pod, now, snapshot) is None
 
 
-def why_idle(pod: Pod, now: datetime) -> Hold | None:
+def why_idle(pod: Pod, now: datetime, snapshot: Snapshot) -> Hold | None:
     """Why a pod that takes room on a node does no work there. None if it may."""
     deleted, finalizers = pod.metadata.deletion_timestamp, pod.metadata.finalizers
     if finalizers and has_lasted(deleted, PATIENCE, now):
@@ -71,7 +73,7 @@ def why_idle(pod: Pod, now: datetime) -> Hold | None:
         return None
     if is_placeholder(pod):
         return Hold(HoldReason.PLACEHOLDER, pod, started(pod))
-    return _outlived_by_sidecars(pod, now) or _failing_to_start(pod, now)
+    return _outlived_by_sidecars(pod, now) or _kept_from_starting(pod, now, snapshot) or _failing_to_start(pod, now)
 
 
 def is_placeholder(pod: Pod) -> bool:
@@ -109,9 +111,27 @@ def is_sidecar(pod: Pod, name: str) -> bool:
     return any(map(_SIDECAR.search, (name, *images)))
 
 
+def _kept_from_starting(pod: Pod, now: datetime, snapshot: Snapshot) -> Hold | None:
+    """A pod whose volume or network still fails. Unlike a slow image pull, that needs no day to tell."""
+    if pod.status.phase != "Pending" or not has_lasted(started(pod), PATIENCE, now):
+        return None
+    events = (each for each in reversed(snapshot.events_of(pod)) if each.reason in CANNOT_START)
+    recent = [each for each in events if not has_lasted(each.last_seen, PATIENCE, now)]
+    # A mount only times out after the attach has failed.
+    if (cause := min(recent, key=lambda each: CANNOT_START.index(each.reason), default=None)) is None:
+        return None
+    return Hold(HoldReason.BACK_OFF, pod, started(pod), why_not_running(pod) or ["Pending"], event=cause)
+
+
+def why_not_running(pod: Pod) -> list[str]:
+    """The kubelet's reasons for the containers that wait."""
+    containers = pod.status.init_container_statuses + pod.status.container_statuses
+    return [*dict.fromkeys(filter(None, map(_why_not_running, containers)))]
+
+
 def _failing_to_start(pod: Pod, now: datetime) -> Hold | None:
     containers = pod.status.init_container_statuses + pod.status.container_statuses
-    reasons = list(filter(None, map(_why_not_running, containers)))
+    reasons = why_not_running(pod)
     if not reasons or not has_lasted(started(pod), A_DAY, now):
         return None
     helpers = {each.name for each in pod.spec.init_containers if each.is_sidecar}
@@ -124,7 +144,7 @@ def _failing_to_start(pod: Pod, now: datetime) -> Hold | None:
         if all(each.restart_count < _RESTARTS_IN_A_DAY for each in containers):
             return None
         since = None
-    return Hold(HoldReason.BACK_OFF, pod, since, list(dict.fromkeys(reasons)))
+    return Hold(HoldReason.BACK_OFF, pod, since, reasons)
 
 
 def _why_not_running(container: ContainerStatus) -> str | None:

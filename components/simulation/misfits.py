@@ -3,8 +3,9 @@
 from enum import Enum
 from typing import NamedTuple
 
+from ..kube.objects import Node
 from ..kube.quantities import describe
-from ..kube.selectors import NodeSelector
+from ..kube.selectors import NodeSelector, NodeSelectorTerm
 
 
 class Rule(Enum):
@@ -41,6 +42,20 @@ class Misfit(NamedTuple):
     """For a resource, the amount missing."""
     selector: NodeSelector | None = None
     """For the selector rules, what the node does not meet."""
+
+    def on(self, node: Node) -> "Misfit":
+        """The misfit without the parts of a node affinity that this node does meet."""
+        if self.rule is not Rule.NODE_AFFINITY or self.selector is None:
+            return self
+        labels = node.metadata.labels
+        terms = (
+            NodeSelectorTerm(
+                tuple(e for e in term.match_expressions if not e.accepts(labels.get(e.key))), term.match_fields
+            )
+            for term in self.selector.node_selector_terms
+        )
+        unmet = NodeSelector(tuple(dict.fromkeys(terms)))
+        return Misfit(self.rule, str(unmet), selector=unmet)
 
     def __str__(self) -> str:
         is_resource = self.rule is Rule.RESOURCE

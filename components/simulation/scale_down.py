@@ -121,7 +121,10 @@ def _drain(
     draining = behaviour.drained_node_is_a_domain
     # The autoscaler stops at a blocking pod. Go on, so that fixing it brings no surprise.
     held = [blocker.pod for blocker in blockers if blocker.pod and not blocker.pod.is_daemon]
-    unplaced = scheduler.place_in_turn([*to_move, *held], without=node.name, draining=draining)
+    unplaced, depends_on_order = scheduler.place_in_turn([*to_move, *held], without=node.name, draining=draining)
+    # A dump does not show the order in which the autoscaler takes the pods, so one lucky order proves nothing.
+    for order in (to_move[::-1], to_move[1::2] + to_move[::2]) if depends_on_order else ():
+        unplaced = unplaced or scheduler.place_in_turn([*order, *held], without=node.name, draining=draining)[0]
     if not unplaced:
         return to_move, blockers
     no_room = {id(each.pod): each for each in unplaced}

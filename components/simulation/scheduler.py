@@ -220,17 +220,21 @@ class Scheduler:
             self.add_pod(pod, node)
         return moves, left
 
-    def place_in_turn(self, pods: Sequence[Pod], *, without: str, draining: bool = False) -> list[Unplaced]:
+    def place_in_turn(
+        self, pods: Sequence[Pod], *, without: str, draining: bool = False
+    ) -> tuple[list[Unplaced], bool]:
         """The pods that the autoscaler finds no node for, when it tries to empty `without`.
 
         It takes the pods as they come, and gives each the first node that fits after the one that
         it used last. It never goes back on a choice, so it can miss a packing that `place` finds.
+        The flag says whether some pod had so few nodes to choose from that the others could take them all.
         """
-        unplaced, start = [], 0
+        unplaced, start, is_tight = [], 0, False
         with self._trial([self._index.positions[without]], draining) as trial:
             for pod in pods:
                 alike = self._class_of[id(pod)]
                 nodes = self._candidates(pod, alike, trial)
+                is_tight = is_tight or nodes.bit_count() < len(pods)
                 while nodes:
                     position = first_from(start, nodes)
                     if position not in trial.added or _has_room(self._free_in(trial, position), alike.requests):
@@ -240,7 +244,7 @@ class Scheduler:
                     nodes ^= 1 << position
                 else:
                     unplaced.append(self._explain(pod, trial))
-        return unplaced
+        return unplaced, is_tight
 
     def enrol(self, pods: Iterable[Pod]) -> None:
         """Reads the rules of pods that are yet to be added. Many at once is much faster than one by one."""
@@ -363,7 +367,8 @@ class Scheduler:
 
     def _misfits(self, pod: Pod, position: int, obstacles: Sequence[Obstacle], trial: _Trial) -> list[Misfit]:
         free = self._free_in(trial, position)
-        return [*dict.fromkeys(misfit for misfit, nodes in obstacles if nodes >> position & 1)] + [
+        node = self._index.nodes[position]
+        return [*dict.fromkeys(misfit.on(node) for misfit, nodes in obstacles if nodes >> position & 1)] + [
             Misfit(Rule.RESOURCE, resource, wanted - free.get(resource, 0))
             for resource, wanted in self.requests(pod).items()
             if wanted > max(free.get(resource, 0), 0)

@@ -25,6 +25,7 @@ from ..kube.quantities import CPU
 from ..nodepool.model import Pool
 from ..nodepool.node import node_of, pool_from_node
 from .limits import Group, pool_of, zone_of
+from .standby import STANDBY_PREFIX
 
 _LATE_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/", "kubevirt.io/", "katacontainers.io/")
 _START_UP_TAINT = re.compile(r"not-?ready|uninitiali[sz]ed|start-?up|^readiness\.k8s\.io/")
@@ -41,6 +42,7 @@ PASSING_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "cloud.google.com/impending-node-termination",
+    STANDBY_PREFIX,
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
     *IGNORED_TAINT_PREFIXES,

@@ -177,7 +177,10 @@ def dump(*items):
 
 
 def snapshot(*items):
-    return snapshot_from_dumps([("cluster.json", dump(*items))])
+    """A whole cluster, however few namespaces its pods are in."""
+    found = snapshot_from_dumps([("cluster.json", dump(*items))])
+    found.partial = None
+    return found
 
 
 def named(objects, name):

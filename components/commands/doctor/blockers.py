@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from ...common.text import counted
 from ...kube.kubectl import kubectl
-from ...kube.objects import Pod, PodDisruptionBudget
+from ...kube.objects import Event, Pod, PodDisruptionBudget
 from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import SAFE_LOCAL_VOLUMES, SAFE_TO_EVICT, Blocker, Reason, local_volumes
 from ...simulation.idle_pods import Hold, HoldReason, is_system
 from ...simulation.scale_down import SCALE_DOWN_DISABLED, Verdict
 from ..findings import Finding
-from .wording import age, clock, log_query, no_room, room_fix
+from .wording import age, clock, log_query, no_room, quoted, room_fix
 
 REASONS: tuple[Reason | HoldReason, ...] = (*HoldReason, *Reason)
 """In the order shown."""
@@ -42,6 +42,7 @@ class _Case(NamedTuple):
     time: datetime | None = None
     names: Sequence[str] = ()
     blocker: Blocker | None = None
+    event: Event | None = None
 
     @property
     def pod(self) -> Pod:
@@ -54,7 +55,7 @@ class _Case(NamedTuple):
 
 
 def explain_hold(hold: Hold, context: NodeContext) -> Finding:
-    return _ROWS[hold.reason][1](_Case(context, hold.pod, hold.pdbs, hold.since, hold.names))
+    return _ROWS[hold.reason][1](_Case(context, hold.pod, hold.pdbs, hold.since, hold.names, event=hold.event))
 
 
 def explain_blocker(blocker: Blocker, context: NodeContext, refusing: Sequence[PodDisruptionBudget]) -> Finding:
@@ -103,10 +104,14 @@ def _sidecar(case: _Case) -> Finding:
 
 
 def _back_off(case: _Case) -> Finding:
+    said = f" {case.event.reason}: {quoted(case.event.text)}" if case.event else ""
+    is_of_a_disk = case.event is not None and case.event.reason == "FailedAttachVolume"
     return Finding(
         "It does not start, yet its requests count as if it ran.",
-        "Fix what its events show, or stop its workload. activeDeadlineSeconds makes a Job give up by itself.",
-        detail=f"It has been in {' and '.join(case.names)} for {case.age}.",
+        "Its disk does not attach. Check that this machine family takes such a disk, and that no other node has it."
+        if is_of_a_disk
+        else "Fix what its events show, or stop its workload. activeDeadlineSeconds makes a Job give up by itself.",
+        detail=f"It has been in {' and '.join(case.names)} for {case.age}.{said}",
         command=_on_pod(case.pod, "describe"),
     )
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from ...kube.objects import Pod
 from ...kube.snapshot import Snapshot
 from ...simulation.cluster_pools import ClusterName, DescribedPool
 from ...simulation.drain import Pdbs
@@ -49,7 +48,7 @@ def diagnose(
             *unread_events(snapshot, bool(pending)),
             *unknown_pools(inventory, bool(pending)),
         ],
-        cannot_tell=snapshot.partial if snapshot.has_read(Pod) else "It has no pods.",
+        cannot_tell=snapshot.why_pods_are_missing,
     )
 
 

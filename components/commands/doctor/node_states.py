@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ...common.text import counted
 from ...gke.labels import WARM_ANNOTATION
-from ...kube.objects import Node, Pod
+from ...kube.objects import CapacityBuffer, Node, Pod
 from ...kube.snapshot import Snapshot
 from ...simulation.cluster_pools import ClusterName
 from ...simulation.drain import Blocker, Pdbs, Reason, is_expendable
@@ -23,9 +23,11 @@ from ...simulation.idle_pods import (
     keeps_warm,
     started,
     why_idle,
+    why_not_running,
 )
 from ...simulation.limits import Group, zone_of
 from ...simulation.scale_down import Verdict
+from ...simulation.standby import is_on_standby, is_suspended
 from ..findings import Finding, joined
 from .blockers import REASONS, NodeContext, explain_blocker, explain_hold
 from .inventory import Inventory
@@ -46,7 +48,8 @@ class NodeJudge:
     """Makes a node's entry in the report from the autoscaler's verdict on it."""
 
     def __init__(self, snapshot: Snapshot, inventory: Inventory, pdbs: Pdbs, now: datetime, threshold: float) -> None:
-        self._inventory, self._pdbs = inventory, pdbs
+        self._snapshot, self._inventory, self._pdbs = snapshot, inventory, pdbs
+        self._buffers = [each.key for each in snapshot.all(CapacityBuffer) if each.keeps_running_nodes]
         self._now, self._threshold = now, threshold
         # The pods that a verdict may leave out, as the autoscaler does.
         self._overlooked: dict[str, list[Pod]] = defaultdict(list)
@@ -56,10 +59,12 @@ class NodeJudge:
 
     def entry(self, verdict: Verdict) -> NodeEntry:
         node, now = verdict.node, self._now
-        if verdict.has(Reason.UTILIZATION) and any(is_work(pod, now) for pod in verdict.ordinary_pods):
+        if is_suspended(node) or (is_on_standby(node) and verdict.is_empty):
+            return self._entry(verdict, NodeState.SUSPENDED if is_suspended(node) else NodeState.STANDBY, [], [])
+        if verdict.has(Reason.UTILIZATION) and any(is_work(pod, now, self._snapshot) for pod in verdict.ordinary_pods):
             return self._entry(verdict, NodeState.BUSY, [], [])
         pods = {id(pod): pod for pod in (*verdict.ordinary_pods, *self._overlooked[node.name]) if not is_system(pod)}
-        idle = {key: hold for key, pod in pods.items() if (hold := why_idle(pod, now))}
+        idle = {key: hold for key, pod in pods.items() if (hold := why_idle(pod, now, self._snapshot))}
         low = [pod for pod in self._overlooked[node.name] if not pod.metadata.deletion_timestamp]
         active = pods.keys() - idle.keys()
         work = [pod for pod in (*verdict.ordinary_pods, *low) if id(pod) in active and not keeps_warm(pod)]
@@ -83,7 +88,7 @@ class NodeJudge:
     def _state(self, verdict: Verdict, work: Sequence[Pod], holds: Sequence[Hold]) -> NodeState:
         """The node's state. Only a stuck node is a finding."""
         if verdict.removable and not holds:
-            return NodeState.REMOVABLE
+            return NodeState.UNKNOWN if self._snapshot.why_pods_are_missing else NodeState.REMOVABLE
         if any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):
             return NodeState.WARM
         in_system_pool = verdict.pool == self._inventory.system_pool
@@ -126,7 +131,17 @@ class NodeJudge:
 
         is_unused = state in (NodeState.STUCK, NodeState.REMOVABLE) or verdict.is_empty
         is_unused |= state is NodeState.AT_MINIMUM and bool(idle) and verdict.pool != self._inventory.system_pool
-        monthly = self._inventory.monthly(verdict.node)
+        is_kept = state in (NodeState.STANDBY, NodeState.SUSPENDED)
+        buffers = self._buffers if state is NodeState.REMOVABLE else []
+        is_unused &= not (is_kept or buffers or self._snapshot.why_pods_are_missing)
+        # A suspended VM is billed for its disks and its stored memory, which the price table lacks.
+        monthly = None if state is NodeState.SUSPENDED else self._inventory.monthly(verdict.node)
+        is_free = state in (NodeState.REMOVABLE, NodeState.UNKNOWN)
+        notes = _removable_notes(verdict, context.cluster, self._now) if is_free else []
+        if buffers:
+            notes.insert(0, f"Buffer: it may be kept on purpose, for the CapacityBuffer {' or '.join(buffers)}.")
+        elif notes[1:] and verdict.is_empty and not self._snapshot.has_read(CapacityBuffer):
+            notes.append("Buffer: not read. A CapacityBuffer keeps empty nodes on purpose.")
         return NodeEntry(
             name=verdict.node.name,
             pool=verdict.pool,
@@ -134,15 +149,20 @@ class NodeJudge:
             created=verdict.node.metadata.creation_timestamp,
             state=state,
             utilization=verdict.utilization,
-            removable=verdict.removable,
+            removable=verdict.removable and not is_kept and state is not NodeState.UNKNOWN,
             empty=verdict.is_empty,
             idle=is_unused and not work,
             monthly=monthly and round(monthly, 2),
             blockers=[_blocker_entry(each.reason, each.pod, explain(each), each.expires) for each in verdict.blockers],
             holds=[_blocker_entry(hold.reason, hold.pod, found) for hold, found in explained],
-            work=[WorkEntry(pod.key, workload_name(pod), started(pod)) for pod in work],
-            notes=_removable_notes(verdict, context.cluster, self._now) if state is NodeState.REMOVABLE else [],
+            work=[WorkEntry(pod.key, workload_name(pod), started(pod), _waiting(pod)) for pod in work],
+            notes=notes,
         )
+
+
+def _waiting(pod: Pod) -> str | None:
+    is_running = any(each.state.running for each in pod.status.container_statuses)
+    return None if is_running else " and ".join(why_not_running(pod)) or None
 
 
 def _blocker_entry(

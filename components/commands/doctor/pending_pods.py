@@ -18,9 +18,12 @@ from ...simulation.compute_classes import class_named_by
 from ...simulation.drain import is_expendable
 from ...simulation.growth import Growth, can_wake_a_pool
 from ...simulation.idle_pods import PATIENCE, has_lasted
+from ...simulation.limits import pool_of
+from ...simulation.misfits import Misfit, Rule
 from ...simulation.scale_up import Option, options_for, provisioning_request
 from ...simulation.scheduler import Scheduler
-from ...simulation.templates import daemon_pods
+from ...simulation.standby import is_suspended
+from ...simulation.templates import PASSING_TAINTS, daemon_pods
 from ..findings import joined, scale_up_fix
 from ..scale_up_findings import FAILING_PREDICATE, PendingFinding, ScaleUpExplainer, too_low_a_priority, wait
 from .inventory import Inventory
@@ -83,10 +86,17 @@ def _without_a_pool(pod: Pod, snapshot: Snapshot, scheduler: Scheduler, now: dat
     # The devices that a running node has are not simulated, so trust the scheduler's condition.
     if packing.fits and not (spec.resource_claims and _unschedulable(pod)):
         return _fits_already(pod, packing.moves[0][1])
+    for standby in () if packing.fits or pod.is_daemon else filter(is_suspended, snapshot.nodes):
+        if all(map(_passes_on_resuming, scheduler.why_not(pod, standby.name))):
+            return wait(f"It fits on the suspended node {standby.name}, which GKE resumes.", pool=pool_of(standby))
     if pod.is_daemon and not packing.fits:
         unplaced = packing.unplaced[0]
         return PendingFinding(f"A DaemonSet's pod wakes no pool, and {no_room(unplaced)}.", room_fix(unplaced))
     return None
+
+
+def _passes_on_resuming(misfit: Misfit) -> bool:
+    return misfit.rule is Rule.CORDON or (misfit.rule is Rule.TAINT and misfit.subject.startswith(PASSING_TAINTS))
 
 
 def _fits_already(pod: Pod, node: str) -> PendingFinding:

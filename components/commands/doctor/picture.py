@@ -29,6 +29,9 @@ _CELLS = {
     NodeState.AT_MINIMUM: _Cell("□", "=", "blue"),
     NodeState.WARM: _Cell("◇", "w", "magenta"),
     NodeState.SYSTEM: _Cell("◆", "s", "cyan"),
+    NodeState.STANDBY: _Cell("○", "b", "magenta"),
+    NodeState.SUSPENDED: _Cell("◌", "z", "magenta"),
+    NodeState.UNKNOWN: _Cell("?", "?", "white"),
 }
 _LONGEST_NAME = 20
 _LINES_AROUND = 5  # The heading, the legend, the total and the prompt.

@@ -28,6 +28,8 @@ class WorkEntry(Entry, frozen=True):
     pod: str
     workload: str | None
     since: datetime | None
+    waiting: str | None = None
+    """Why it does not run yet."""
 
 
 class NodeState(StrEnum):
@@ -38,6 +40,9 @@ class NodeState(StrEnum):
     AT_MINIMUM = "at minimum"
     WARM = "kept warm"
     SYSTEM = "needed by system pods"
+    STANDBY = "on standby"
+    SUSPENDED = "suspended"
+    UNKNOWN = "not known"
 
 
 class NodeEntry(Entry, frozen=True):

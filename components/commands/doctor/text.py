@@ -77,6 +77,7 @@ class _Page:
         yield from self._stuck(nodes(NodeState.STUCK), report.now)
         yield self._in_use(nodes(NodeState.IN_USE), report.now)
         yield from self._removable(nodes(NodeState.REMOVABLE), report.now)
+        yield from self._removable(nodes(NodeState.UNKNOWN), report.now)
         yield self._at_minimum([node for node in nodes(NodeState.AT_MINIMUM) if node.idle])
         yield self._pending(report)
         yield self._overlaps(report)
@@ -136,10 +137,12 @@ class _Page:
 
     def _in_use(self, nodes: Sequence[NodeEntry], now: datetime) -> Iterable[str]:
         def lines(node: NodeEntry) -> list[str]:
-            return [f"  {node.name}: {self._names(_with_age(each.pod, each.since, now) for each in node.work)}"]
+            pods = (_with_age(each.pod, each.since, now, each.waiting) for each in node.work)
+            return [f"  {node.name}: {self._names(pods)}"]
 
         if nodes:
-            yield f"{counted(len(nodes), 'under-used node')} held by running work, which is a finding only after a day"
+            work = "work" if any(each.waiting for node in nodes for each in node.work) else "running work"
+            yield f"{counted(len(nodes), 'under-used node')} held by {work}, which is a finding only after a day"
             yield from self._listed(nodes, _ROOMY if len(nodes) <= _ROOMY else _CASES_SHOWN, "node", lines)
 
     def _removable(self, nodes: Sequence[NodeEntry], now: datetime) -> Iterator[Iterable[str]]:
@@ -158,7 +161,9 @@ class _Page:
             what = "holding only DaemonSet and static pods" if alike[0].empty else "whose pods fit elsewhere"
             groups = _grouped(alike, lambda node: tuple(node.notes))
             yield [
-                f"Nothing blocks {counted(len(alike), 'node')} {what}. What is left:",
+                f"Nothing blocks {counted(len(alike), 'node')} {what}. What is left:"
+                if alike[0].state is NodeState.REMOVABLE
+                else f"Cannot tell about {counted(len(alike), 'node')} {what} in this dump. If it lacks no pod:",
                 *self._listed(groups, _CASES_SHOWN if len(nodes) > _ROOMY else _ROOMY, "case", lines),
             ]
 
@@ -256,8 +261,9 @@ def _answer(entry: PendingEntry) -> str:
     return entry.message.removesuffix(entry.detail).rstrip()
 
 
-def _with_age(name: str, since: datetime | None, now: datetime) -> str:
-    return f"{name} ({age(since, now)} old)" if since else name
+def _with_age(name: str, since: datetime | None, now: datetime, waiting: str | None = None) -> str:
+    facts = ", ".join(filter(None, (f"{age(since, now)} old" if since else None, waiting and f"in {waiting}")))
+    return f"{name} ({facts})" if facts else name
 
 
 def _verdict(report: Diagnosis) -> str:

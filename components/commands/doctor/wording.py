@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from ...common.text import counted
 from ...kube.objects import Pod
 from ...simulation.cluster_pools import ClusterName
+from ...simulation.misfits import Rule
 from ...simulation.scheduler import Unplaced
 from ..findings import misfit_fix, sentence
 
@@ -16,7 +17,11 @@ _LONGEST_QUOTE = 600
 def no_room(unplaced: Unplaced) -> str:
     if unplaced.nearest is None:
         return "there is no other node"
-    return f"on {unplaced.nearest}, the nearest, {'; '.join(map(str, unplaced.misfits))}"
+    short = " and ".join(str(each) for each in unplaced.misfits if each.rule is Rule.RESOURCE)
+    rules = "; ".join(str(each) for each in unplaced.misfits if each.rule is not Rule.RESOURCE)
+    if not rules:
+        return f"the nearest node, {unplaced.nearest}, is {short}"
+    return f"on the nearest node, {unplaced.nearest}, {rules}" + (f"; that node is also {short}" if short else "")
 
 
 def room_fix(unplaced: Unplaced) -> str:

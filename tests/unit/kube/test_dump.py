@@ -178,3 +178,10 @@ EVERY_CLUSTER = [thing(kind.__name__, "x") for kind in (Deployment, ReplicaSet, 
 def test_a_kind_absent_from_a_dump_is_unknown_unless_evidently_empty(others, keys, is_presumed_empty):
     found = snapshot(NODE, *others, *(pod(key, "a", owner="StatefulSet/db") for key in keys))
     assert found.has_read(StatefulSet) == is_presumed_empty
+
+
+@pytest.mark.parametrize("status", [{}, {"conditions": {"Ready": {}}}], ids=["decodes", "does not decode"])
+def test_another_api_groups_kind_of_the_same_name_is_skipped(status):
+    foreign = {"apiVersion": "longhorn.io/v1beta2", "kind": "Node", "metadata": {"name": "x"}, "status": status}
+    listed = json.dumps({"apiVersion": "longhorn.io/v1beta2", "kind": "NodeList", "items": [foreign]})
+    assert len(read(dump(NODE, foreign), listed).nodes) == 1

@@ -269,7 +269,9 @@ def test_the_autoscaler_takes_the_first_node_that_fits_and_never_goes_back():
         found = snapshot(node("a", cpu="8"), *others, *(pod(f"p{n}", "a", cpu=cpu) for n, cpu in enumerate(order)))
         return [(each.reason, each.fits_if_repacked) for each in judge_nodes(found, NOW)[0].blockers]
 
-    assert (blockers(sizes), blockers(sizes[::-1])) == ([(Reason.NO_PLACE, True)], [])
+    # The second order would work, but a dump does not show which the autoscaler takes.
+    assert blockers(sizes) == blockers(sizes[::-1]) == [(Reason.NO_PLACE, True)]
+    assert blockers(["500m"] * 4) == []
     assert blockers([*sizes, "100m"]) == [(Reason.NO_PLACE, False)]
 
 

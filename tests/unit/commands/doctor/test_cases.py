@@ -55,8 +55,16 @@ RIGHT = {
     "idle-for-days": Right(
         ["(5 days old)", "cannot tell how long it has been empty", "gcloud logging read", "noScaleDown"],
         status=0,
-        nodes=(("removable", True),),
+        nodes=(("not known", False),),  # Its only pod is in kube-system.
     ),
+    "component-name": Right(["\nci: 0 nodes (0 to 3)", "\nnb: 0 nodes"], ("ml-ci", "ml-nb"), status=0),
+    "disk-attach": Right(["cannot use a pd-balanced disk", "Its disk does not attach"], ("running work",)),
+    "partial-dump-idle": Right(["Cannot tell about 3 nodes", "Without -A"], ("3 idle", "a month", "removable"), 0),
+    "foreign-kind": Right(["default/debug"], ("malformed",)),
+    "late-label-in-affinity": not_waking(
+        "needs example.io/daemon-ready.", "Put example.io/daemon-ready in the pool's own labels", never=("workspaces",)
+    ),
+    "no-place-to-move": Right(["3 nodes held by pods with nowhere to go", "only if packed closely"]),
     "late-resource": not_waking("only after a node has started", "keep one node", never=("equest less", "more room")),
     "live-notebooks": Right(
         ["jupyter-alice (3 hours old)", "jupyter-bob", "jupyter-carol", "linux-abc-runner-x"],

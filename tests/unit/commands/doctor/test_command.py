@@ -228,7 +228,7 @@ def test_a_live_cluster_is_only_read(doctor, monkeypatch):
     assert asked == [
         *LIST_PATHS.values(),
         "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status",
-        "/api/v1/events",
+        *["/api/v1/events"] * 4,
         *EVIDENCE_PATHS.values(),
     ]
 
@@ -244,7 +244,10 @@ def test_a_dump_from_process_substitution(doctor):
 APPS_GROUP = "gke-prod-apps-11111111"
 PHRASES = {
     "an empty node at the minimum": (
-        [autoscaler_status(group(APPS_GROUP, 1, 1, 4), group("gke-prod-apps-22222222", 0, 0, 3, "z"))],
+        [
+            autoscaler_status(group(APPS_GROUP, 1, 1, 4), group("gke-prod-apps-22222222", 0, 0, 3, "z")),
+            pod("other/done", phase="Succeeded"),
+        ],
         [],
         ["(1 to 4 in us-central1-a, 0 to 3 in z)", "2 idle nodes kept by a pool's size", "at its minimum of 1 node"],
     ),

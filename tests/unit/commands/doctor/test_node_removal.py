@@ -4,7 +4,8 @@ import pytest
 
 from components.commands.doctor.node_removal import plan_removal
 from components.common.errors import InputError
-from tests.unit.cluster_builders import HOST, ago, budget, node, pod, snapshot, spread, static_pod, thing
+from components.kube.dump import snapshot_from_dumps
+from tests.unit.cluster_builders import HOST, ago, budget, dump, node, pod, snapshot, spread, static_pod, thing
 
 WEB = {"app": "web"}
 THREE_NODES = [
@@ -54,7 +55,7 @@ def test_removing_every_node():
 
 
 def test_a_dump_of_one_namespace_is_no_all_clear():
-    plan = plan_removal(snapshot(node("a"), node("b"), pod("kube-system/p", "a")), ["a"])
+    plan = plan_removal(snapshot_from_dumps([("f", dump(node("a"), node("b"), pod("kube-system/p", "a")))]), ["a"])
     assert (plan.fits, plan.cannot_tell, plan.findings) == (False, "Every pod is in kube-system.", 1)
 
 

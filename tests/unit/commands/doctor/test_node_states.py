@@ -1,6 +1,7 @@
 """Why will this pool not shrink?"""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -167,7 +168,7 @@ SENTENCES = {
         "maxUnavailable: 1, 0 of 1",
         "Fix",
     ),
-    "no place": ([on_gpu(nodeSelector={POOL: "gpu"})], f"on {SYSTEM}, the nearest", f"whose nodes have {POOL}=gpu"),
+    "no place": ([on_gpu(nodeSelector={POOL: "gpu"})], f"node, {SYSTEM}, its", f"whose nodes have {POOL}=gpu"),
     "the next blocker too": (
         [on_gpu(owner=None, nodeSelector={POOL: "gpu"})],
         "also fits nowhere",
@@ -342,14 +343,14 @@ def test_what_was_not_read_is_reported_and_blocks_nothing():
     assert named(report.nodes, GPU_NODE).removable
     assert [gap.kind for gap in report.not_checked] == [
         *("ReplicaSet", "PodDisruptionBudget", "PersistentVolumeClaim", "PersistentVolume", "Namespace"),
-        *("Pod", "ConfigMap"),
+        "ConfigMap",
     ]
     assert "every node looks empty" in examine().not_checked[0].message
 
 
 def test_an_unknown_price_is_not_zero():
     unheard = node(GPU_NODE, "gpu", labels={"node.kubernetes.io/instance-type": "z9-unheard-4"})
-    assert named(examine(unheard).pools, "gpu").idle_monthly is None
+    assert named(examine(unheard, pod("p", SYSTEM)).pools, "gpu").idle_monthly is None
 
 
 def test_a_windows_node_is_not_taken_for_one_that_does_not_autoscale():
@@ -366,3 +367,8 @@ def test_pods_on_nodes_that_the_dump_lacks_are_reported():
 
 def test_device_claims_are_reported_as_not_checked():
     assert "ResourceClaim" in [gap.kind for gap in examine(on_gpu(resourceClaims=[{"name": "gpu"}])).not_checked]
+
+
+def test_a_shortage_on_the_nearest_node_is_a_sentence():
+    (blocker,) = named(examine(on_gpu(cpu="1900m"), pod("full", SYSTEM, cpu="1900m")).nodes, GPU_NODE).blockers[-1:]
+    assert re.search(rf"nowhere else: the nearest node, {SYSTEM}, is \d+m CPU short\.$", blocker.message)

@@ -47,7 +47,8 @@ def test_a_row_for_each_pool_and_a_cell_for_each_node():
 
 @cache
 def many(pools):
-    return diagnose(snapshot(*(node(f"n{n}", f"a-pool-with-a-long-name-{n % pools}") for n in range(500))), NOW)
+    nodes = (node(f"n{n}", f"a-pool-with-a-long-name-{n % pools}") for n in range(500))
+    return diagnose(snapshot(*nodes, pod("done", phase="Succeeded")), NOW)
 
 
 @pytest.mark.parametrize("pools", [1, 11, 60])

@@ -330,3 +330,44 @@ def test_a_selector_is_not_blamed_while_its_pool_may_be_out_of_sight():
         True,
         "Pools at zero cannot be seen from here: describe them with --pools.",
     )
+
+
+def test_the_pool_is_the_one_that_the_autoscaler_would_choose_for_the_whole_batch():
+    limits = {"enabled": True, "maxNodeCount": 200}
+    pools = [
+        gcloud_pool("small", "n2-standard-2", limits),
+        gcloud_pool("large", "e2-standard-16", limits),
+        gcloud_pool("main"),
+    ]
+
+    def chosen(count):
+        return {each.pool for each in examine(*(pod(f"p{n}", cpu="1300m") for n in range(count)), pools=pools).pending}
+
+    assert (chosen(1), chosen(120)) == ({"small"}, {"large"})
+
+
+def test_a_pool_that_the_default_class_leaves_out_is_not_grown():
+    def default(**spec):
+        return answer(
+            pod("p", cpu="1"), thing("ComputeClass", "default", spec={"priorities": [{"machineFamily": "n4"}], **spec})
+        )
+
+    assert (default().wakes, default().missing) == (False, ["its ComputeClass default does not list the pool"])
+    assert default(whenUnsatisfiable="ScaleUpAnyway").wakes
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [
+        ([(6, 6), (5, 5), (5, 5)], "at its maximum of 16 nodes in its 3 zones"),
+        ([(6, 6), (5, 6), (5, 6)], "at its maximum in us-central1-a, with 6 nodes there"),
+    ],
+)
+def test_a_maximum_is_the_pools_and_not_one_zones(sizes, words):
+    zones = [f"us-central1-{each}" for each in "abc"]
+    groups = [group(f"gke-prod-db-0000000{at}", size, 0, most, zones[at]) for at, (size, most) in enumerate(sizes)]
+    pools = [gcloud_pool("db", autoscaling={"enabled": True, "totalMaxNodeCount": 16}, locations=zones)]
+    waiting = pod(
+        "p", cpu="1", nodeSelector={"topology.kubernetes.io/zone": zones[0], "cloud.google.com/gke-nodepool": "db"}
+    )
+    assert words in answer(waiting, autoscaler_status(*groups), pools=pools).message

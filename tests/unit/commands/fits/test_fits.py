@@ -176,7 +176,8 @@ def test_manifests_too_dense_to_hold_are_refused(command, monkeypatch):
 def test_a_batch_gets_the_cheaper_nodes_and_not_the_smallest(fits):
     pools = {"small": "n2-standard-2", "large": "e2-standard-16"}
     listed = {
-        name: {"machineType": machine, "maxNodes": 90, "taints": [], "labels": {"w": "a"}} for name, machine in pools.items()
+        name: {"machineType": machine, "maxNodes": 90, "taints": [], "labels": {"w": "a"}}
+        for name, machine in pools.items()
     }
     Path("Pulumi.dev.yaml").write_text(json.dumps({"config": {"location": "us-central1-a", "pools": listed}}))
     either = {"nodeSelector": {"w": "a"}}

@@ -7,7 +7,7 @@ import pulumi
 from .infra.outputs import after, known_or_none, refuse_import, without_traceback
 from .node_pool import WorkloadPool
 from .nodepool.placement import Placement
-from .plan.classes import ClassPlan, class_problems, class_warnings
+from .plan.classes import ClassPlan, class_problems, class_warnings, queued_problems
 from .providers.compute_class import Class, NamespaceDefault
 from .settings.dicts import ComputeClassArgsDict
 from .settings.models import ComputeClassArgs
@@ -38,8 +38,9 @@ class ComputeClass(pulumi.ComponentResource):
 
         def check(version: str | None) -> None:
             if context.safety.workloads is None:  # A Cluster has judged its classes with its other settings.
+                names, queued = [each.name for each in plan.pools], [each.name for each in plan.pools if each.queued]
                 with without_traceback():
-                    if refusals := list(class_problems(settings, version, ())):
+                    if refusals := [*class_problems(settings, version, ()), *queued_problems(names, queued)]:
                         raise SettingsError(source, refusals)
                 for warning in class_warnings(plan):
                     pulumi.log.warn(str(warning), self)

@@ -51,8 +51,8 @@ _OVERRIDES = """\
 ## `overrides`
 
 `overrides` reaches every other field of pulumi-gcp's `container.Cluster` or, in a pool, `container.NodePool`.
-Names and types are checked against those of pulumi-gcp 10.2. Blocks and maps are merged into what gke-zero sends, and
-lists replace it.
+Names and types are checked against those of pulumi-gcp 10.2, and values against those that its provider lists. Blocks
+and maps are merged into what gke-zero sends, and lists replace it.
 
 ```yaml
 config:

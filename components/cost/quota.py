@@ -46,12 +46,14 @@ def in_words(quota: Quota) -> list[str]:
 
 def _needs_of_a_node(pool: Pool) -> Iterator[tuple[str, str, float]]:
     known, spot = machine(pool.machine_type), " Spot" if pool.spot else ""
+    # The accelerators of flex-start and queued nodes draw on the same quota as Spot's.
+    preemptible = " Spot" if pool.spot or pool.short_lived else ""
     if pool.tpu:  # Its host needs no CPU quota.
-        yield "tpuChips", (pool.tpu.type or pool.machine_type) + spot, pool.tpu.chips
+        yield "tpuChips", (pool.tpu.type or pool.machine_type) + preemptible, pool.tpu.chips
     elif known:
         yield "vcpus", known.family + spot, known.vcpus
     if pool.gpu:
-        yield "gpus", pool.gpu.type + spot, pool.gpu.count
+        yield "gpus", pool.gpu.type + preemptible, pool.gpu.count
     if disk := _DISK_QUOTAS.get(pool.disk_type or default_disk_type(pool.machine_type) or ""):
         yield "diskGb", disk, pool.disk_size_gb
     if pool.all_ssds:

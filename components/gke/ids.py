@@ -64,3 +64,8 @@ def parse_cluster(reference: str, location: str, project: str | None) -> NameAnd
     if project not in (None, its_project) and not its_project.isdigit():  # A path may give the project's number.
         raise InputError(f"this path is in the project {its_project}, but project is {project}. Remove project.")
     return NameAndProject(name, project or its_project)
+
+
+def tpu_node_prefix(group: str) -> str:
+    """How the names of a TPU instance group's nodes may start, in place of the group's name without `-grp`."""
+    return f"gke-tpu-{group.rpartition('-')[2]}"

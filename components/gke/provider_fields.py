@@ -14,6 +14,12 @@ def provider_fields(kind: Kind) -> dict[str, Any]:
     return fields
 
 
+def allowed_values(kind: Kind, path: str) -> list[str]:
+    """What a text field may be. Empty if the provider takes any."""
+    values: list[str] = table("provider-choices")[kind].get(path, [])
+    return values
+
+
 def same_name(name: str, names: Iterable[str]) -> str | None:
     """The one of `names` that is `name` in camelCase or in snake_case."""
     wanted = _letters(name)

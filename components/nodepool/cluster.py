@@ -32,6 +32,7 @@ class ClusterFacts:
     denies_system_changes: bool = False
     denies_pools: bool = False
     on_channel: bool = False
+    has_default_class: bool = False
     private_nodes: bool | None = None
     max_pods: int = DEFAULT_MAX_PODS
     node_service_account: str | None = None
@@ -64,6 +65,7 @@ class ClusterFacts:
             denies_system_changes=field_at(cluster, "autopilotClusterPolicyConfig.noSystemMutation") is True,
             denies_pools=field_at(cluster, "autopilotClusterPolicyConfig.noStandardNodePools") is True,
             on_channel=on_channel,
+            has_default_class=field_at(cluster, "clusterAutoscaling.defaultComputeClassEnabled") is True,
             private_nodes=field_at(cluster, "privateClusterConfig.enablePrivateNodes") is True
             or (bool(pools) and all(private_pools)),
             max_pods=int(cluster.get("defaultMaxPodsPerNode") or DEFAULT_MAX_PODS),

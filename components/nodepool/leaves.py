@@ -5,6 +5,7 @@ from typing import Any
 
 from ..gke.labels import GVISOR_TAINT
 from ..gke.provider_fields import is_within, provider_fields
+from .features.software import SHORT_LIVED
 
 Leaves = dict[str, Any]
 """By dotted path. A list or a map is one value, and a block that holds nothing is an empty dict."""
@@ -121,7 +122,7 @@ def without_gkes_choices(fields: Leaves) -> Leaves:
     dropped = list(incomplete_blocks(fields))
     if _has_gkes_image(fields):  # After an upgrade, the provider would put the old one back as a custom image.
         dropped.append(_IMAGE)
-    if fields.get("upgradeSettings.strategy") == "SHORT_LIVED":  # The provider takes only SURGE and BLUE_GREEN.
+    if fields.get(SHORT_LIVED[0]) == SHORT_LIVED[1]:
         dropped.append("upgradeSettings")
     kept = {path: value for path, value in fields.items() if not is_within(path, dropped)}
     if LABELS in kept:  # GKE adds gVisor's label, and refuses it from others.

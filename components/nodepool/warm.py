@@ -93,6 +93,9 @@ def warm_warnings(window: Window, pool: Pool) -> Iterator[Problem]:
         yield Problem(
             ("warm",), "the pool has a fixed size, so this changes nothing. Let it autoscale, or remove this."
         )
+    if pool.short_lived and window.nodes > 1 and not pool.is_slice:
+        message = "GKE ignores the anti-affinity that spreads warm pods over flex-start nodes, so count on one. Use 1."
+        yield Problem(("warm", "nodes"), message)
     if day := window.skipped_day(date.today()):
         yield Problem(
             ("warm", "start"),

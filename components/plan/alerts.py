@@ -6,6 +6,7 @@ from typing import Any
 
 from ..common.text import counted
 from ..cost.totals import node_monthly
+from ..gke.ids import tpu_node_prefix
 from ..gke.labels import WARM_NAMESPACE, region_of
 from ..gke.prices import HOURS_A_MONTH
 from ..nodepool.cluster import ClusterFacts
@@ -54,12 +55,15 @@ def alert_warnings(settings: ClusterSettings, pools: Iterable[Pool]) -> Iterator
         yield Problem(("alerts",), f"no alert watches {', '.join(windows)}: Windows nodes lack the metrics.")
 
 
-def idle_query(cluster: str, location: str, groups: Sequence[str], min_nodes: int, ignored: Sequence[str]) -> str:
+def idle_query(
+    cluster: str, location: str, groups: Sequence[str], min_nodes: int, ignored: Sequence[str], *, tpu: bool = False
+) -> str:
     """PromQL with a series for each node of the pool that runs no workload, while the pool is above its minimum.
 
     No metric names a node's pool, but a node's name starts with its instance group's. A warm pod counts as work.
     """
     prefixes = sorted(link.rpartition("/")[2].removesuffix("-grp") for link in groups)
+    prefixes += [tpu_node_prefix(each) for each in prefixes if tpu]
     of_the_pool = f'cluster="{cluster}", location="{location}", node=~"({"|".join(prefixes)})-[a-z0-9]+"'
     not_work = "|".join(dict.fromkeys((*_GKES_NAMESPACES, *ignored)))
     nodes = f"max by (node) (kubelet_running_pods{{{of_the_pool}}})"
@@ -74,7 +78,7 @@ def policy_inputs(settings: ClusterSettings, pool: Pool, cluster: str, groups: S
     assert alerts
     ignored = [*settings.system_workloads.namespaces, *alerts.ignore_namespaces]
     condition = {
-        "query": idle_query(cluster, location, groups, pool.min_nodes, ignored),
+        "query": idle_query(cluster, location, groups, pool.min_nodes, ignored, tpu=pool.tpu is not None),
         "duration": f"{duration(alerts.idle_for).total_seconds():.0f}s",
         "evaluationInterval": "60s",
         "disableMetricValidation": True,  # A new project has yet to see either metric.

@@ -1,6 +1,6 @@
 """Classes: GKE's ComputeClasses over our pools, and what GKE would reject in them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -10,6 +10,7 @@ from ..gke.labels import COMPUTE_CLASS_LABEL, Taint
 from ..gke.machines import architecture
 from ..gke.system_workloads import SYSTEM_NAMESPACES
 from ..gke.versions import is_before
+from ..nodepool.cluster import ClusterFacts
 from ..nodepool.model import Pool
 from ..nodepool.node import node_taints
 from ..settings.models import ClassOptions, ClusterSettings, PoolSettings
@@ -78,11 +79,34 @@ def stack_class_problems(settings: ClusterSettings, version: str | None) -> Iter
             elif class_of[pool] != name:
                 message = f"{pool} is also in {class_of[pool]}, and GKE allows a pool one class. Add a pool like it."
                 yield Problem((*path, "pools", index), message)
+        queued = [name for name, pool in settings.pools.items() if pool.queued_provisioning]
+        yield from under(path, queued_problems(each.pools, queued))
         for index, namespace in enumerate(each.namespaces):
             if default_of[namespace] != name:
                 message = f"{default_of[namespace]} lists {namespace} too, and a namespace has one default. Remove one."
                 yield Problem((*path, "namespaces", index), message)
         yield from under(path, class_problems(each, version, pinned))
+
+
+def queued_problems(pools: Sequence[str], queued: Collection[str]) -> Iterator[Problem]:
+    """Refuses the class's pools that are among `queued`. Paths are from the class down."""
+    for index, pool in enumerate(pools):
+        if pool in queued:
+            message = (
+                f"{pool} has queuedProvisioning, and a class takes no such pool. Use flexStart alone, or remove it."
+            )
+            yield Problem(("pools", index), message)
+
+
+def default_class_warnings(pools: Iterable[Pool], cluster: ClusterFacts) -> Iterator[Problem]:
+    if cluster.has_default_class and (
+        names := [each.name for each in pools if each.autoscales and not each.compute_class]
+    ):
+        yield Problem(
+            ("pools",),
+            f"the cluster's default ComputeClass is on, so GKE grows {', '.join(names)} only if a priority of "
+            "the class `default` matches, or it has whenUnsatisfiable: ScaleUpAnyway. Check that class.",
+        )
 
 
 def class_problems(options: ClassOptions, version: str | None, pinned: Sequence[str]) -> Iterator[Problem]:

@@ -24,6 +24,7 @@ from .auto_provisioning import kept_from_auto_provisioning, limit_problems, limi
 from .classes import (
     ClassPlan,
     class_warnings,
+    default_class_warnings,
     hand_label_warnings,
     in_class,
     joining_problems,
@@ -301,6 +302,7 @@ def _warnings(plan: Plan, subnet: Subnet | None) -> Iterable[Problem]:
 def _class_warnings(plan: Plan) -> Iterable[Problem]:
     for name, each in plan.classes.items():
         yield from under(("classes", name), class_warnings(each))
+    yield from default_class_warnings((each.spec for each in plan.planned.values()), plan.cluster)
     listed = memberships(plan.settings)
     for name, pool in plan.pools.items():
         if name not in listed:

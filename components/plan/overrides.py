@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.alias_generators import to_snake
 
-from ..common.text import did_you_mean
-from ..gke.provider_fields import Kind, field_at, provider_fields, same_name
+from ..common.text import did_you_mean, either
+from ..gke.provider_fields import Kind, allowed_values, field_at, provider_fields, same_name
 from ..nodepool.features import FEATURES
+from ..nodepool.features.software import SHORT_LIVED
 from ..nodepool.ownership import FIXED, SHARED, owner, setting_for
 from ..settings.problems import KeyPath, Problem
 from ..settings.values import as_text, is_output
@@ -48,6 +49,14 @@ def checked_overrides(
             return known, check(value, fields[known], (*path, known))
         return name, None
 
+    def choice(value: Any, path: KeyPath) -> Any:
+        dotted = ".".join(each for each in path if isinstance(each, str))
+        allowed = allowed_values(kind, dotted)
+        if not allowed or value in allowed or (dotted, value) == SHORT_LIVED:  # The pool's own rules judge that one.
+            return value
+        refuse(path, f"{value!r} is not allowed. Use {either(filter(None, allowed))}.")
+        return None
+
     def check(value: Any, shape: Any, path: KeyPath) -> Any:
         if value is None:
             refuse(path, "has no value. Give one, or remove it.")
@@ -63,7 +72,7 @@ def checked_overrides(
         elif isinstance(shape, str) and shape != "map":
             wanted, in_words = _SCALARS[shape]
             try:
-                return TypeAdapter(wanted).validate_python(as_text(value) if wanted is str else value)
+                return choice(TypeAdapter(wanted).validate_python(as_text(value) if wanted is str else value), path)
             except ValueError:
                 refuse(path, f"expected {in_words}, not {value!r}.")
         elif not isinstance(value, Mapping):

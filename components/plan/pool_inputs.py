@@ -14,7 +14,7 @@ from ..nodepool.features.disks import EPHEMERAL_SSDS
 from ..nodepool.features.machine import MACHINE_TYPE
 from ..nodepool.features.tpus import TPU_TOPOLOGY
 from ..nodepool.leaves import TAINTS
-from ..nodepool.model import Pool
+from ..nodepool.model import Image, Pool
 from ..nodepool.node import without_gke_taints
 from ..nodepool.provider import from_provider, to_provider
 from ..nodepool.warm import Window
@@ -34,6 +34,7 @@ SAFE_DEFAULTS = {
 }
 """By path, what every pool that we make has, unless `overrides` says otherwise."""
 _RUN_DURATION = "nodeConfig.maxRunDuration"
+_SECURE_BOOT = "nodeConfig.shieldedInstanceConfig.enableSecureBoot"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class PoolPlan:
     inputs: dict[str, Any]  # All but the cluster, its place and the default service account.
     warm: Window | None = None
     takeover: Takeover | None = None
+    keeps_secure_boot: bool = False  # As it was made, since our choice has changed and would replace it.
 
     @property
     def ignore_changes(self) -> tuple[str, ...]:
@@ -76,6 +78,7 @@ class PoolPlan:
         return (
             *([EPHEMERAL_SSDS] if unasked or hardware.comes_with_local_ssds(machine_type) else []),
             *([_RUN_DURATION] if self.spec.short_lived and field_at(self.inputs, _RUN_DURATION) is None else []),
+            *([_SECURE_BOOT] if self.keeps_secure_boot else []),
         )
 
     @property
@@ -96,7 +99,12 @@ def plan_pool(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], 
     pool = replace(without_gke_taints(pool), limits_by_zone=pool.limits_by_zone or pool.is_slice)
     written = to_provider(pool, leave_out=set_by_older_names(settings, overrides))
     ours = merged(_defaults(settings, pool, size, cluster, overrides), written)
-    return PoolPlan(pool, merged(ours, overrides))
+    keeps_secure_boot = _has_own_driver(pool) and field_at(overrides, _SECURE_BOOT) is None
+    return PoolPlan(pool, merged(ours, overrides), keeps_secure_boot=keeps_secure_boot)
+
+
+def _has_own_driver(pool: Pool) -> bool:
+    return pool.gpu is not None and pool.gpu.driver == "none"
 
 
 def pool_from_settings(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], cluster: ClusterFacts) -> Pool:
@@ -124,11 +132,15 @@ def _defaults(
     """What we choose for a pool that we make, and no setting does."""
     system, zones = isinstance(settings, SystemPoolSettings), pool.zone_count
     surges = not pool.short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
+    # A surge node would have to come from the reservation too. DNS is worth waiting for one.
+    in_turn = bool(pool.named_reservation) and not system and "upgradeSettings" not in overrides
+    # On Ubuntu such a driver is built on the node, and Secure Boot rejects what is not signed.
+    unsigned = {_SECURE_BOOT: False} if _has_own_driver(pool) and pool.image is Image.UBUNTU else {}
     return {
         # GKE starts this many in each zone. DNS needs its nodes, but no workload pool starts above its minimum.
         "initialNodeCount": min(ceil(size.initial / zones), size.maximum // zones) if system else size.initial // zones,
         # A channel refuses a pool without auto-upgrade.
         "management": {"autoRepair": not pool.short_lived, "autoUpgrade": cluster.on_channel or pool.version is None},
-        "upgradeSettings": {"maxSurge": 1, "maxUnavailable": 0} if surges else None,
-        **nested(SAFE_DEFAULTS),
+        "upgradeSettings": {"maxSurge": int(not in_turn), "maxUnavailable": int(in_turn)} if surges else None,
+        **merged(nested(SAFE_DEFAULTS), nested(unsigned)),
     }

@@ -182,6 +182,8 @@ def _class_name(value: Any) -> Any:
     _Form(_DNS_LABEL, "a class's name", "Use up to 63 lowercase letters, digits and inner hyphens.").check(value)
     if value.startswith(("gke", "autopilot")):
         raise ValueError("GKE reserves class names that start with gke or autopilot. Choose another.")
+    if value == "default":
+        raise ValueError("a class named default can rule every pool that is in no class. Choose another name.")
     return value
 
 
@@ -268,7 +270,9 @@ Namespace = Annotated[str, _Form(_DNS_LABEL, "a namespace", "Give its exact name
 Namespaces = Annotated[list[Namespace], AfterValidator(_distinct)]
 PoolNames = Annotated[list[PoolName], AfterValidator(_distinct)]
 ClassName = Annotated[
-    str, PlainValidator(_class_name), WithJsonSchema({"type": "string", "pattern": f"^(?!gke|autopilot){_DNS_LABEL}$"})
+    str,
+    PlainValidator(_class_name),
+    WithJsonSchema({"type": "string", "pattern": f"^(?!gke|autopilot|default$){_DNS_LABEL}$"}),
 ]
 TimeZone = Annotated[str, PlainValidator(_time_zone), WithJsonSchema({"type": "string"})]
 IdleTime = Annotated[str, _checked_by(_idle_time), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})]

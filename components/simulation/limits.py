@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from ..common.errors import InputError
+from ..gke.ids import tpu_node_prefix
 from ..gke.labels import GKE_POOL_LABEL, OS_LABEL, POOL_LABEL, ZONE_LABEL
 from ..gke.system_workloads import SYSTEM_NAMESPACE
 from ..kube.objects import ConfigMap, Node
@@ -122,8 +123,9 @@ def groups_from_status(snapshot: Snapshot, pools: Iterable[KnownPool] = ()) -> l
     if entries is None:
         return None
     members: dict[str, list[Node]] = defaultdict(list)
+    listed_as = {tpu_node_prefix(name): name for _, name in map(_zone_and_name, entries)}
     for node in snapshot.nodes:
-        members[group_of(node)].append(node)
+        members[listed_as.get(group_of(node), group_of(node))].append(node)
     names = GroupNames([nodes[0] for nodes in members.values()], pools)
     groups = _with_pools([_group(entry, members, names) for entry in entries], names)
 
@@ -139,9 +141,13 @@ def groups_from_status(snapshot: Snapshot, pools: Iterable[KnownPool] = ()) -> l
     return groups
 
 
-def _group(entry: _Entry, members: Mapping[str, Sequence[Node]], names: GroupNames) -> Group:
+def _zone_and_name(entry: _Entry) -> tuple[str | None, str]:
     url = _GROUP_URL.fullmatch(entry.name)
-    zone, name = (url["zone"], url["prefix"]) if url else (None, entry.name)
+    return (url["zone"], url["prefix"]) if url else (None, entry.name)
+
+
+def _group(entry: _Entry, members: Mapping[str, Sequence[Node]], names: GroupNames) -> Group:
+    zone, name = _zone_and_name(entry)
     nodes, backoff = members.get(name, ()), entry.scale_up.backoff_info
     return Group(
         pool_of(nodes[0]) if nodes else names.listed(name) or "",

@@ -85,7 +85,8 @@ class NodePool:
         return msgspec.convert(self.manifest(zone, name or f"new-node-of-{self.name}-in-{zone}"), Node)
 
     def order(self, zone: str, delay: float = 0) -> str:
-        name = f"{self.instance_group(zone)}-{secrets.token_hex(2)}"
+        group, is_tpu = self.instance_group(zone), self.description["config"]["machineType"].startswith(("ct", "tpu"))
+        name = f"{f'gke-tpu-{group[-8:]}' if is_tpu else group}-{secrets.token_hex(2)}"
         self.nodes[name], self.arrivals[name] = zone, time.monotonic() + delay
         return name
 

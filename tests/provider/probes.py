@@ -72,3 +72,13 @@ def blocks_along(block, path, *, known):
         if (name,) == path[:1] or nested.get("min_items"):
             fields[name] = [blocks_along(nested["block"], path[1:] if (name,) == path[:1] else (), known=known)]
     return fields
+
+
+def with_only(block, path):
+    """The field at a path, with what the blocks along it require."""
+    wanted = {name: each for name, each in _settable(block).items() if each.get("required") or (name,) == path}
+    fields = {name: _value(attribute["type"], True) for name, attribute in wanted.items()}
+    for name, nested in block.get("block_types", {}).items():
+        if (name,) == path[:1] or nested.get("min_items"):
+            fields[name] = [with_only(nested["block"], path[1:] if (name,) == path[:1] else ())]
+    return fields

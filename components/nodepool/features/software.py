@@ -12,7 +12,7 @@ from ...gke import labels as keys
 from ...gke.allocatable import DEFAULT_MAX_PODS
 from ...gke.machines import architecture, family
 from ...gke.provider_fields import field_at
-from ...gke.versions import parse_version
+from ...gke.versions import is_before, parse_version
 from ...settings.problems import KeyPath, Problem
 from ..model import Image, Pool
 from .base import NODE_CONFIG, Attributes, Feature, Fields, LiveNode, Proposal
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from ...settings.models import AnyPool
     from ..cluster import ClusterFacts
 
+SHORT_LIVED = ("upgradeSettings.strategy", "SHORT_LIVED")
+"""What GKE reports of a flex-start or queued pool, and the provider refuses. An adopted pool is sent none of it."""
 _MOST_MINOR_VERSIONS_BEHIND = 2
+_OLDEST_OFFERED = "1.30"  # On the extended channel, in July 2026.
 _IMAGE_TYPE = "nodeConfig.imageType"
 _SANDBOX = "nodeConfig.sandboxConfig"
 _WINDOWS_VERSION = "nodeConfig.windowsNodeConfig.osversion"
@@ -30,6 +33,7 @@ _IMAGE_TYPES = {
     Image.UBUNTU: "UBUNTU_CONTAINERD",
     Image.WINDOWS: "WINDOWS_LTSC_CONTAINERD",
 }
+_DOCKER_IMAGE_TYPES = ("COS", "UBUNTU", "WINDOWS_LTSC", "WINDOWS_SAC")
 _SERVER_2022 = "OS_VERSION_LTSC2022"  # GKE's own default is 2019, which it has deprecated.
 _WINDOWS_BUILDS = {"OS_VERSION_LTSC2019": "10.0.17763", _SERVER_2022: "10.0.20348"}
 _OS_LABELS = (keys.OS_LABEL, "beta.kubernetes.io/os")
@@ -100,6 +104,11 @@ class NodeImage(Feature):
 
     def problems(self, proposal: Proposal) -> Iterator[Problem]:
         yield from _upgrade_problems(proposal.settings, proposal.inputs, proposal.cluster)
+        image_type = str(field_at(proposal.inputs, _IMAGE_TYPE)).upper()
+        if image_type in _DOCKER_IMAGE_TYPES and not proposal.settings.adopt:
+            fix = _IMAGE_TYPES[proposal.pool.image or Image.COS]
+            message = f"{image_type} runs Docker, which GKE has refused since 1.24. Use {fix}."
+            yield Problem(image_path(proposal.settings), message)
         if proposal.pool.windows:
             yield from _windows_problems(proposal.settings, proposal.pool)
 
@@ -195,6 +204,12 @@ def skew_problems(setting: str, version: str, cluster: ClusterFacts) -> Iterator
 
 
 def node_version_warnings(setting: str, version: str, cluster: ClusterFacts) -> Iterator[Problem]:
+    if parse_version(version) and is_before(version, _OLDEST_OFFERED):
+        message = (
+            f"GKE no longer offers {version}. Remove it, or use one that `gcloud container get-server-config` lists."
+        )
+        yield Problem((setting,), message)
+        return
     if "-gke." not in version:
         yield Problem((setting,), f"{version} is partial, which shows as a change for ever. Give it in full.")
     if cluster.on_channel and not cluster.holds_nodes:
@@ -212,6 +227,11 @@ def _upgrade_problems(settings: AnyPool, inputs: Fields, cluster: ClusterFacts) 
             ("overrides", "upgradeSettings"),
             "with maxSurge and maxUnavailable both 0 no node could be upgraded. Raise one of them.",
         )
+    if field_at(inputs, SHORT_LIVED[0]) == SHORT_LIVED[1] and not settings.adopt:
+        message = (
+            "GKE chooses SHORT_LIVED by itself, and the provider refuses it. Use BLUE_GREEN or SURGE, or remove it."
+        )
+        yield Problem(("overrides", "upgradeSettings", "strategy"), message)
     if cluster.on_channel and field_at(inputs, "management.autoUpgrade") is False:
         yield Problem(
             ("overrides", "management", "autoUpgrade"),

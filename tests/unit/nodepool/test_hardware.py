@@ -104,7 +104,7 @@ REFUSED = [
     (pool(preemptible=True, flexStart=True), "flexStart: GKE rejects flexStart with preemptible."),
     (pool(reservation="Block 1"), "reservation: 'Block 1' is not a reservation."),
     (
-        pool(image="ubuntu", overrides=node_config(imageType="COS")),
+        pool(image="ubuntu", overrides=node_config(imageType="COS_CONTAINERD")),
         "overrides.nodeConfig.imageType: the setting image sets this field too.",
     ),
     (pool("g2-standard-4", image="windows"), "image: GKE does not run Windows with GPUs or TPUs."),

@@ -246,7 +246,7 @@ PHRASES = {
     "an empty node at the minimum": (
         [
             autoscaler_status(group(APPS_GROUP, 1, 1, 4), group("gke-prod-apps-22222222", 0, 0, 3, "z")),
-            pod("other/done", phase="Succeeded"),
+            *(pod(f"{each}/done", phase="Succeeded") for each in ("kube-system", "other")),
         ],
         [],
         ["(1 to 4 in us-central1-a, 0 to 3 in z)", "2 idle nodes kept by a pool's size", "at its minimum of 1 node"],

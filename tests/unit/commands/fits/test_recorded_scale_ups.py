@@ -26,3 +26,4 @@ def test_it_ends_with_the_autoscalers_nodes_and_pending_pods(gke_zero):
     assert len(cases) == 100
     assert missed - by_another_formula <= {"up-161"}
     assert len(missed) <= 5
+    assert all(case["expanderMatters"] for case in cases if case["id"] in missed)

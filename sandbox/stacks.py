@@ -1,6 +1,7 @@
 """Runs Pulumi on one stack of one program."""
 
 import json
+import re
 import signal
 import subprocess
 import tempfile
@@ -32,8 +33,9 @@ class Result:
 
     @property
     def cause(self) -> str:
-        """The part of a failure's output that says why. Pulumi's diagnostics start with the resources that failed."""
-        _, _, diagnostics = self.stdout.partition("\nDiagnostics:\n")
+        """The part of a failure's output that says why. The program's own tracebacks, which can be long, go last."""
+        sections = re.split(r"(?m)^(?=  \S+ \(.*\):$)", self.stdout.partition("\nDiagnostics:\n")[2])
+        diagnostics = "".join(sorted(sections, key=lambda each: each.startswith("  pulumi:pulumi:Stack")))
         return (diagnostics + self.stderr)[:_QUOTED] if diagnostics else self.output[-_QUOTED:]
 
 

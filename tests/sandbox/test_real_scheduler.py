@@ -11,6 +11,7 @@ import yaml
 
 from components.commands.fits.manifests import read_manifests
 from components.commands.fits.report import fit
+from components.commands.fits.workloads import workloads_in
 from components.commands.placement.forms import as_values
 from components.kube.client import Client
 from components.kube.objects import Pod
@@ -133,7 +134,7 @@ def test_fits_agrees_on_a_helm_chart(google, tmp_path):
             helm("template", name, "app", "-f", "values.json"),
             "inference" if name == "unedited" else "default",
         )
-        (entry,) = fit(read_manifests([("helm", text)], namespace), made, "stack").workloads
+        (entry,) = fit(workloads_in(read_manifests([("helm", text)], namespace)), [], made, "stack", ()).workloads
         expected[name] = entry.placed, {use.pool: use.nodes for use in entry.uses}
         (deployment,) = (each for each in yaml.safe_load_all(text) if each and each["kind"] == "Deployment")
         deployment["metadata"]["namespace"] = namespace

@@ -49,6 +49,8 @@ def test_the_story_cleans_up_after_a_failure(sandbox, google):
 def test_a_failure_is_quoted_from_its_first_diagnostic_however_much_follows():
     noise = "Traceback\n" * 5000
     assert Result(1, f"{noise}Diagnostics:\n  error: denied\n{noise}", "").cause.startswith("  error: denied\n")
+    both = f"\nDiagnostics:\n  pulumi:pulumi:Stack (s):\n{noise}  gcp:a:B (b):\n    error: denied\n"
+    assert Result(1, both, "").cause.startswith("  gcp:a:B (b):\n    error: denied\n")
     assert Result(1, noise, "error: no stack").cause.endswith("error: no stack")
 
 

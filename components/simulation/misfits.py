@@ -29,6 +29,8 @@ class Rule(Enum):
     QUEUE = "the pool grows only for a ProvisioningRequest, and the pod consumes none"
     CLASS = "its ComputeClass {} does not list the pool"
 
+    __hash__ = object.__hash__  # Enum's own runs in Python, and misfits are hashed for each pod and pool.
+
 
 SELECTOR_RULES = (Rule.NODE_SELECTOR, Rule.NODE_AFFINITY, Rule.VOLUME)
 """The rules by which a pod says where it is meant to run."""

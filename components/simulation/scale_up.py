@@ -1,8 +1,9 @@
 """Which pool the autoscaler would grow for a Pending pod, or what stops each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 
 from ..gke.labels import GPU_RESOURCE, HOSTNAME_LABEL, QUEUED_TAINT, is_reserved
 from ..kube.objects import Node, Pod
@@ -75,9 +76,9 @@ def options_for(
     options: list[list[Option]] = [[] for _ in pods]
     for template in templates if pods else ():
         with new_node(template, scheduler, daemons) as name:
-            room = scheduler.free(name)
+            room, unmodelled = scheduler.free(name), cache(partial(_unmodelled, template))
             for pod, found in zip(pods, options, strict=True):
-                found.append(_option(pod, template, scheduler.why_not(pod, name), room))
+                found.append(_option(pod, template, scheduler.why_not(pod, name), room, unmodelled))
     return [sorted(found, key=_distance) for found in options]
 
 
@@ -101,27 +102,31 @@ def add_node(scheduler: Scheduler, node: Node, residents: Iterable[Pod], daemons
             scheduler.add_pod(pod, node.name)
 
 
-def _option(pod: Pod, template: Template, refused: Sequence[Misfit], room: Amounts) -> Option:
+def _option(
+    pod: Pod, template: Template, refused: Sequence[Misfit], room: Amounts, unmodelled: Callable[[Misfit], list[str]]
+) -> Option:
     """Add the autoscaler's own conditions to the scheduler's, and set aside what we cannot know."""
     labels, is_described = template.node.metadata.labels, isinstance(template, DescribedTemplate)
     misfits, doubts = [], []
     for misfit in refused:
-        if is_described and (unknown := _unmodelled(misfit, labels)):
+        if is_described and (unknown := unmodelled(misfit)):
             doubts += unknown
         else:
             misfits.append(misfit)
     if QUEUED_TAINT in template.node.spec.taints and not provisioning_request(pod):
         misfits.append(Misfit(Rule.QUEUE))
-    if claims := ", ".join(claim.name for claim in pod.spec.resource_claims):
+    if pod.spec.resource_claims:
+        claims = ", ".join(claim.name for claim in pod.spec.resource_claims)
         if is_described and not any(labels.get(key) == "true" for key in DRA_DRIVER_LABELS):
             misfits.append(Misfit(Rule.DEVICE_CLAIM, claims))
         else:
             doubts.append(f"its ResourceClaim ({claims})")
-    return Option(template, misfits, room, list(dict.fromkeys(doubts)))
+    return Option(template, misfits, room, doubts and list(dict.fromkeys(doubts)))
 
 
-def _unmodelled(misfit: Misfit, labels: Mapping[str, str]) -> list[str]:
+def _unmodelled(template: Template, misfit: Misfit) -> list[str]:
     """The labels or the resource of GKE's that we do not model, if the misfit may be due to them alone."""
+    labels = template.node.metadata.labels
     if misfit.rule is Rule.RESOURCE:
         return [f"the resource {misfit.subject}"] if is_reserved(misfit.subject) else []
     for term in misfit.selector.node_selector_terms if misfit.selector else ():

@@ -227,9 +227,9 @@ class Scheduler:
 
         It takes the pods as they come, and gives each the first node that fits after the one that
         it used last. It never goes back on a choice, so it can miss a packing that `place` finds.
-        The flag says whether some pod had so few nodes to choose from that the others could take them all.
+        The flag says whether nodes filled up, and some pod had so few to choose from that others could take them all.
         """
-        unplaced, start, is_tight = [], 0, False
+        unplaced, start, is_tight, met_a_full_node = [], 0, False, False
         with self._trial([self._index.positions[without]], draining) as trial:
             for pod in pods:
                 alike = self._class_of[id(pod)]
@@ -242,9 +242,10 @@ class Scheduler:
                         start = position + 1
                         break
                     nodes ^= 1 << position
+                    met_a_full_node = True
                 else:
                     unplaced.append(self._explain(pod, trial))
-        return unplaced, is_tight
+        return unplaced, is_tight and met_a_full_node
 
     def enrol(self, pods: Iterable[Pod]) -> None:
         """Reads the rules of pods that are yet to be added. Many at once is much faster than one by one."""

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import pulumi
@@ -13,10 +13,12 @@ from .common.errors import InputError
 from .compute_class import ComputeClass
 from .gke.access import AUTH_PLUGIN, AUTH_PLUGIN_HINT
 from .gke.labels import SYSTEM_POOL
+from .gke.provider_fields import field_at
 from .infra.alerts import make_alerts
 from .infra.interrupted import refuse_a_plain_rerun
 from .infra.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
 from .infra.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
+from .infra.network import make_network
 from .infra.node_pool import PoolContext
 from .infra.outputs import (
     LONG_TIMEOUTS,
@@ -30,7 +32,7 @@ from .infra.outputs import (
 )
 from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster, own_pools
 from .infra.pool_safety import PoolSafety, access_to, planned_nodes
-from .infra.project import Foundation, make_foundation, make_network
+from .infra.project import Foundation, make_foundation, project_number
 from .infra.stack_config import StackConfig
 from .infra.warnings import report_warnings
 from .node_pool import SystemPool, SystemPoolOfCluster, WorkloadPool, WorkloadPoolOfCluster
@@ -41,6 +43,7 @@ from .pinning.running_pods import Pinning, Update, Verdict
 from .plan.cluster import Plan, plan_cluster
 from .plan.cluster_inputs import with_identities
 from .plan.cluster_rules import Subnet
+from .plan.hardening import key_of, with_key
 from .plan.pool_changes import pool_changes
 from .plan.stack import checked_plan
 from .plan.summary import monthly_json, summary_lines
@@ -71,6 +74,17 @@ class Cluster(pulumi.ComponentResource):
     monthly_min: pulumi.Output[float | str]
     """Dollars with every pool at its minimum, or "unknown"."""
     monthly_max: pulumi.Output[float | str]
+    network: pulumi.Output[str]
+    """The VPC, as projects/PROJECT/global/networks/NAME."""
+    subnetwork: pulumi.Output[str]
+    nat_addresses: list[pulumi.Output[str]]
+    """Those of `network.nat_addresses`."""
+    node_service_account: pulumi.Output[str | None]
+    """Its email address. None on an existing cluster whose nodes use Compute Engine's default."""
+    kms_key: pulumi.Output[str] | None
+    """None without `hardened`."""
+    workload_pool: pulumi.Output[str | None]
+    """None on an existing cluster without Workload Identity."""
 
     def __init__(
         self,
@@ -108,10 +122,18 @@ class Cluster(pulumi.ComponentResource):
         def options_after(step: pulumi.Output[Any]) -> pulumi.ResourceOptions:
             return pulumi.ResourceOptions(parent=self, depends_on=after(step))
 
-        foundation, self.cluster = None, None
-        if not found:
+        foundation, self.cluster, self.nat_addresses = None, None, []
+        if found:
+            self.network, self.subnetwork, self.workload_pool = (
+                found.fields.apply(partial(_value_at, path))
+                for path in ("network", "subnetwork", "workloadIdentityConfig.workloadPool")
+            )
+        else:
             foundation = make_foundation(name, settings, project, options_after(plan))
             self.cluster = self._make_cluster(first, foundation, options_after(plan))
+            self.network, self.subnetwork = self.cluster.network, self.cluster.subnetwork  # type: ignore[assignment]
+            # GKE makes the identity pool with a project's first cluster, so a grant to it has to wait.
+            self.workload_pool = self.cluster.workload_identity_config.workload_pool
         access = access_to(_fields_of(self.cluster) if self.cluster else found.fields if found else unknown())
         self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
         self.kubeconfig = access.apply(lambda known: known.kubeconfig)
@@ -125,7 +147,13 @@ class Cluster(pulumi.ComponentResource):
         checked = options_after(verdict)
         if found and first.makes_pools:
             foundation = make_foundation(name, settings, project, checked)
-        ready = foundation.ready if foundation else []
+        ready, own_key = (foundation.ready, foundation.own_key) if foundation else ([], None)
+        self.kms_key = pulumi.Output.from_input(own_key or key_of(settings)) if settings.hardened else None
+        self.node_service_account = pulumi.Output.from_input(
+            foundation.node_service_account
+            if foundation
+            else plan.apply(lambda final: final.cluster.node_service_account)
+        )
 
         @cache
         def pins_moved() -> pulumi.Output[None]:
@@ -147,6 +175,7 @@ class Cluster(pulumi.ComponentResource):
                 go_ahead(label),
                 cluster_id=found.id if found else None,
                 own_cluster=self.cluster,
+                own_key=own_key,
                 is_guarded=bool(existing),  # Only there can system pods have no other pool than this one.
             )
 
@@ -199,6 +228,43 @@ class Cluster(pulumi.ComponentResource):
         """A Kubernetes provider for your own resources on the cluster."""
         return self.system_workloads.provider
 
+    def principal(self, namespace: pulumi.Input[str], service_account: pulumi.Input[str]) -> pulumi.Output[str]:
+        """The IAM member for the pods that run as this Kubernetes service account."""
+        return pulumi.Output.concat(self._principal_prefix, "/ns/", namespace, "/sa/", service_account)
+
+    @property
+    def stack_outputs(self) -> dict[str, Any]:
+        """What a program exports, for people and for other stacks."""
+        return {
+            "kubeconfig": self.kubeconfig,
+            "connect": self.connect,
+            "placements": {name: placement.manifest() for name, placement in self.placements.items()},
+            "monthlyMin": self.monthly_min,
+            "monthlyMax": self.monthly_max,
+            "name": self.name,
+            "network": self.network,
+            "subnetwork": self.subnetwork,
+            "nodeServiceAccount": self.node_service_account,
+            "workloadPool": self.workload_pool,
+            # On an existing cluster we may lack the right to read its project.
+            **({"principalPrefix": self._principal_prefix} if self.cluster else {}),
+            **({"natAddresses": self.nat_addresses} if self.nat_addresses else {}),
+            **({"kmsKey": self.kms_key} if self.kms_key else {}),
+        }
+
+    @cached_property
+    def _principal_prefix(self) -> pulumi.Output[str]:
+        def project_of(pool: str | None) -> str:
+            if not pool:
+                raise pulumi.RunError(
+                    "principal() needs Workload Identity, which this cluster lacks. Turn it on first."
+                )
+            return pool.removesuffix(".svc.id.goog")
+
+        number = project_number(self.workload_pool.apply(project_of), self)
+        form = "principal://iam.googleapis.com/projects/{}/locations/global/workloadIdentityPools/{}/subject"
+        return pulumi.Output.format(form, number, self.workload_pool)
+
     def _is_named_as_ours(self, pool: Pool) -> bool:
         return is_named_as_of_cluster(self._prefix, pool)
 
@@ -242,15 +308,17 @@ class Cluster(pulumi.ComponentResource):
         self, plan: Plan, foundation: Foundation, options: pulumi.ResourceOptions
     ) -> gcp.container.Cluster:
         options = options.merge(pulumi.ResourceOptions(depends_on=foundation.ready))
-        network, network_ready = make_network(self._prefix, plan.settings, options)
+        vpc = make_network(self._prefix, plan.settings, options)
+        self.nat_addresses = vpc.nat_addresses
         workload_pool = foundation.project.apply(lambda project: f"{project}.svc.id.goog")
-        inputs = with_identities(plan.cluster_inputs, foundation.node_service_account, workload_pool) | network
+        inputs = with_identities(plan.cluster_inputs, foundation.node_service_account, workload_pool)
+        inputs = with_key(inputs, foundation.own_key) | {"network": vpc.network, "subnetwork": vpc.subnetwork}
         return gcp.container.Cluster(
             google_name(self._prefix, LONGEST_GKE_NAME),
             **as_keywords(gcp.container.ClusterArgs, inputs),
             opts=options.merge(
                 pulumi.ResourceOptions(
-                    depends_on=network_ready,
+                    depends_on=vpc.ready,
                     protect=plan.settings.protected or None,
                     # These describe the default pool, which is gone. A difference would replace the cluster.
                     ignore_changes=["nodeConfig", "initialNodeCount"],
@@ -282,6 +350,10 @@ class Cluster(pulumi.ComponentResource):
         )
         stop_after_a_failure(self, lock)
         guard.register_outputs({})
+
+
+def _value_at(path: str, fields: Mapping[str, Any]) -> Any:
+    return field_at(fields, path) or None
 
 
 def _fields_of(cluster: gcp.container.Cluster) -> pulumi.Output[dict[str, Any]]:

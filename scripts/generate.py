@@ -94,6 +94,7 @@ def schema() -> dict[str, Any]:
     definitions, settings = generated["$defs"], generated["properties"]
     definitions |= {f"{kind}Overrides": _shape_schema(kind, provider_fields(kind), "") for kind in OWNERS}
     settings["overrides"]["$ref"] = "#/$defs/clusterOverrides"
+    definitions["NetworkSettings"]["properties"]["overrides"]["$ref"] = "#/$defs/networkOverrides"
     for pool in ("PoolSettings", "SystemPoolSettings"):
         definitions[pool]["properties"]["overrides"]["$ref"] = "#/$defs/poolOverrides"
     definitions["PoolSettings"] |= {
@@ -101,9 +102,11 @@ def schema() -> dict[str, Any]:
         "anyOf": [{"required": [size]} for size in ("maxNodes", "fixedNodes", "tpu")],
     }
     # `pulumi config set` writes a top-level value as text.
-    del settings["autoProvisioning"]["type"]
-    settings["autoProvisioning"]["enum"] = [True, False, "true", "false"]
-    settings["deletionProtection"]["anyOf"].append({"enum": ["true", "false"]})
+    for name in ("autoProvisioning", "hardened"):
+        del settings[name]["type"]
+        settings[name]["enum"] = [True, False, "true", "false"]
+    for name in ("deletionProtection", "costAllocation"):
+        settings[name]["anyOf"].append({"enum": ["true", "false"]})
     settings["maxMonthlyCost"]["anyOf"].append({"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)?$"})
     settings["pools"]["additionalProperties"] = False
     _allow_sharing(definitions, settings)

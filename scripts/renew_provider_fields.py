@@ -8,6 +8,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pulumi_gcp.compute as compute
 import pulumi_gcp.container as container
 from pulumi import _types
 
@@ -32,7 +33,13 @@ def shape(annotation: Any) -> Any:
 
 
 def fields() -> dict[str, Any]:
-    return {"cluster": shape(container.ClusterArgs), "pool": shape(container.NodePoolArgs)}
+    network = {
+        "vpc": shape(compute.NetworkArgs),
+        "subnetwork": shape(compute.SubnetworkArgs),
+        "router": shape(compute.RouterArgs),
+        "nat": shape(compute.RouterNatArgs),
+    }
+    return {"cluster": shape(container.ClusterArgs), "pool": shape(container.NodePoolArgs), "network": network}
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Run(pulumi.runtime.Mocks):
 
 def run(program, *, auth_plugin="/bin/gke-gcloud-auth-plugin", stack="dev", **lookups):
     """`lookups` answers each invoke by its name, such as getCluster."""
-    google = Run({"getSubnetwork": SUBNET, **lookups})
+    google = Run({"getSubnetwork": SUBNET, "getProject": {"number": "123456"}, **lookups})
     requests = {}
 
     class Monitor(MockMonitor):

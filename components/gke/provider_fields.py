@@ -1,11 +1,11 @@
-"""The fields of container.Cluster and container.NodePool, as pulumi-gcp names them."""
+"""The fields of container.Cluster, container.NodePool and a VPC's resources, as pulumi-gcp names them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from .tables import table
 
-Kind = Literal["cluster", "pool"]
+Kind = Literal["cluster", "pool", "network"]
 
 
 def provider_fields(kind: Kind) -> dict[str, Any]:
@@ -16,7 +16,7 @@ def provider_fields(kind: Kind) -> dict[str, Any]:
 
 def allowed_values(kind: Kind, path: str) -> list[str]:
     """What a text field may be. Empty if the provider takes any."""
-    values: list[str] = table("provider-choices")[kind].get(path, [])
+    values: list[str] = table("provider-choices").get(kind, {}).get(path, [])
     return values
 
 

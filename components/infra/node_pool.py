@@ -17,6 +17,7 @@ from ..nodepool.features import FEATURES
 from ..nodepool.node import node_taints
 from ..pinning.running_pods import Update
 from ..plan.cluster import PoolSet
+from ..plan.hardening import with_key
 from ..plan.overrides import without_outputs
 from ..plan.pool_changes import pool_changes
 from ..plan.pool_inputs import PoolPlan, Takeover
@@ -52,6 +53,7 @@ class PoolContext:
     cluster_version: pulumi.Input[str | None] = None
     own_cluster: pulumi.Resource | None = None  # One that takes its pools along when it is deleted.
     inherits_account: bool = False
+    own_key: pulumi.Output[str] | None = None
     is_guarded: bool = False  # For a workload pool. A system pool always is.
 
     @property
@@ -99,7 +101,7 @@ def lone_pool_context(
 
 def make_node_pool(name: str, pool: PoolContext, parent: pulumi.Resource) -> gcp.container.NodePool:
     def field(key: str) -> pulumi.Output[Any]:
-        return pool.final.apply(lambda plan: _completed(plan, pool.node_service_account, pool.mark).get(key))
+        return pool.final.apply(lambda plan: _completed(plan, pool).get(key))
 
     takeover = pool.first.takeover
     keywords = python_names(gcp.container.NodePoolArgs, {*pool.first.inputs, *_FROM_THE_CLUSTER})
@@ -160,13 +162,16 @@ def _update_of_one_pool(label: str, plan: PoolSet) -> Update | None:
     return Update(changes, plan.cluster) if plan.cluster.owner else None
 
 
-def _completed(plan: PoolPlan, account: pulumi.Input[str | None], mark: pulumi.Output[str]) -> dict[str, Any]:
-    """The pool's inputs with its owner's mark and the service account. An adopted pool keeps its own account."""
+def _completed(plan: PoolPlan, pool: PoolContext) -> dict[str, Any]:
+    """The pool's inputs with its owner's mark, the service account and the key. An adopted pool keeps its own."""
     config = plan.inputs["nodeConfig"]
-    config = {**config, "labels": {**config["labels"], ADOPTED_BY_LABEL if plan.takeover else MADE_BY_LABEL: mark}}
+    config = {**config, "labels": {**config["labels"], ADOPTED_BY_LABEL if plan.takeover else MADE_BY_LABEL: pool.mark}}
     if plan.takeover:
         return with_secrets({**plan.inputs, "nodeConfig": config}, pulumi.Output.secret)
-    return {**plan.inputs, "nodeConfig": {"serviceAccount": account, **config}}
+    return {
+        **plan.inputs,
+        "nodeConfig": {"serviceAccount": pool.node_service_account, **with_key(config, pool.own_key)},
+    }
 
 
 def record_price(

@@ -1,4 +1,4 @@
-"""What a cluster needs from its Google Cloud project: APIs, a service account and a VPC."""
+"""What a cluster needs from its Google Cloud project: APIs, a service account and a key."""
 
 from dataclasses import dataclass, field
 
@@ -6,11 +6,13 @@ import pulumi
 import pulumi_gcp as gcp
 
 from ..gke.labels import region_of
-from ..plan.cluster_inputs import POD_RANGE, SERVICE_RANGE
+from ..plan.hardening import KEY_NAME, OWN_KEY, key_of
 from ..settings.models import ClusterSettings
 from .names import google_name, short_hash
 
-_LONGEST_NAME = 48  # Compute Engine takes 63 characters, and auto-naming adds 8.
+_LONGEST_NAME = 48  # A key ring's may have 63 characters, and auto-naming adds 8.
+_ROTATION_SECONDS = 90 * 24 * 3600
+_AGENTS = {"secrets": "container-engine-robot", "disks": "compute-system"}  # Google's accounts that use the key.
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Foundation:
     project: pulumi.Output[str]
     node_service_account: pulumi.Input[str]
     ready: list[pulumi.Resource] = field(default_factory=list)
+    own_key: pulumi.Output[str] | None = None
 
 
 def make_foundation(
@@ -36,8 +39,13 @@ def make_foundation(
         )
         for api in apis(settings)
     ]
+    key, ready = None, list[pulumi.Resource](services)
+    if key_of(settings) is OWN_KEY:
+        after_services = options.merge(pulumi.ResourceOptions(depends_on=services))
+        key, key_grants = _make_key(name, services[0].project, region_of(settings.location), after_services)
+        ready += key_grants
     if settings.node_service_account:
-        return Foundation(services[0].project, settings.node_service_account, [*services])
+        return Foundation(services[0].project, settings.node_service_account, ready, key)
     unique = short_hash(f"{pulumi.get_project()}/{pulumi.get_stack()}/{name}")
     # A new account would replace every pool. So a renamed stack keeps its own, and so does a stack from 1.0.0,
     # which made the account in the provider's project even where the cluster's path named another.
@@ -60,61 +68,41 @@ def make_foundation(
         )
         for role in node_roles(settings)
     ]
-    return Foundation(services[0].project, account.email, [*services, *grants])
+    return Foundation(services[0].project, account.email, [*ready, *grants], key)
 
 
-def make_network(
-    name: str, settings: ClusterSettings, options: pulumi.ResourceOptions
-) -> tuple[dict[str, pulumi.Input[str]], list[pulumi.Resource]]:
-    """The cluster's `network` and `subnetwork`, and what must exist before any node does."""
-    network, project, region = settings.network, settings.project, region_of(settings.location)
-    if network.name is not None and network.subnetwork is not None:
-        return {
-            "network": _in_project(network.project, "global/networks", network.name),
-            "subnetwork": _in_project(network.project, f"regions/{region}/subnetworks", network.subnetwork),
-        }, []
-    child = google_name(name, _LONGEST_NAME)
-    vpc = gcp.compute.Network(child, project=project, auto_create_subnetworks=False, opts=options)
-    subnet = gcp.compute.Subnetwork(
-        child,
-        project=project,
-        region=region,
-        network=vpc.id,
-        ip_cidr_range=str(network.node_cidr),
-        private_ip_google_access=True,
-        secondary_ip_ranges=[
-            {"range_name": POD_RANGE, "ip_cidr_range": str(network.pod_cidr)},
-            {"range_name": SERVICE_RANGE, "ip_cidr_range": str(network.service_cidr)},
-        ],
-        opts=options,
-    )
-    router = gcp.compute.Router(child, project=project, region=region, network=vpc.id, opts=options)
-    nat = gcp.compute.RouterNat(
-        child,
-        project=project,
-        region=region,
-        router=router.name,
-        nat_ip_allocate_option="AUTO_ONLY",
-        source_subnetwork_ip_ranges_to_nat="ALL_SUBNETWORKS_ALL_IP_RANGES",
-        # The fixed 64 ports a node are too few for a hundred pods.
-        enable_dynamic_port_allocation=True,
-        enable_endpoint_independent_mapping=False,
-        opts=options,
-    )
-    return {"network": vpc.id, "subnetwork": subnet.id}, [nat]
+def _make_key(
+    name: str, project: pulumi.Output[str], region: str, options: pulumi.ResourceOptions
+) -> tuple[pulumi.Output[str], list[pulumi.Resource]]:
+    """The key's name, and the grants that GKE needs on it.
+
+    None is ever deleted: the provider would destroy every version, and a disk or a backup can outlive the stack.
+    """
+    kept = options.merge(pulumi.ResourceOptions(retain_on_delete=True))
+    ring = gcp.kms.KeyRing(google_name(name, _LONGEST_NAME), project=project, location=region, opts=kept)
+    key = gcp.kms.CryptoKey(name, name=KEY_NAME, key_ring=ring.id, rotation_period=f"{_ROTATION_SECONDS}s", opts=kept)
+    number = project_number(project, options.parent)
+    return key.id, [
+        gcp.kms.CryptoKeyIAMMember(
+            f"{name}-{use}",
+            crypto_key_id=key.id,
+            role="roles/cloudkms.cryptoKeyEncrypterDecrypter",
+            member=pulumi.Output.concat("serviceAccount:service-", number, f"@{agent}.iam.gserviceaccount.com"),
+            opts=kept,
+        )
+        for use, agent in _AGENTS.items()
+    ]
 
 
-def _in_project(project: pulumi.Input[str] | None, collection: str, name: pulumi.Input[str]) -> pulumi.Input[str]:
-    if project is None:
-        return name
-    return pulumi.Output.all(project, name).apply(
-        lambda parts: parts[1] if "/" in parts[1] else f"projects/{parts[0]}/{collection}/{parts[1]}"
-    )
+def project_number(project: pulumi.Input[str], parent: pulumi.Resource | None) -> pulumi.Output[str]:
+    found = gcp.organizations.get_project_output(project_id=project, opts=pulumi.InvokeOptions(parent=parent))
+    return found.apply(lambda each: each.number)
 
 
 def apis(settings: ClusterSettings) -> list[str]:
     streaming = ["containerfilesystem"] if _streams_images(settings) else []
-    return ["container", "compute", "iam", "cloudresourcemanager", *streaming]
+    keys = ["cloudkms"] if key_of(settings) is OWN_KEY else []
+    return ["container", "compute", "iam", "cloudresourcemanager", *streaming, *keys]
 
 
 def node_roles(settings: ClusterSettings) -> list[str]:

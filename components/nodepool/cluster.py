@@ -33,6 +33,7 @@ class ClusterFacts:
     denies_pools: bool = False
     on_channel: bool = False
     has_default_class: bool = False
+    boot_disk_key: Any = None  # With `hardened`, the key for each pool that we make.
     private_nodes: bool | None = None
     max_pods: int = DEFAULT_MAX_PODS
     node_service_account: str | None = None

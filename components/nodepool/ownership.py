@@ -33,6 +33,12 @@ _CLUSTER = {
 OWNERS: dict[Kind, dict[str, str]] = {
     "pool": dict(sorted(pair for feature in FEATURES for pair in feature.owns.items())),
     "cluster": _CLUSTER,
+    "network": {
+        **{f"{part}.project": "project" for part in ("vpc", "subnetwork", "router", "nat")},
+        **{f"{part}.region": "location" for part in ("subnetwork", "router", "nat")},
+        "subnetwork.ipCidrRange": "network.nodeCidr",
+        "subnetwork.secondaryIpRanges": "network.podCidr",
+    },
 }
 # Fields that `overrides` may set too, where the setting is left out.
 SHARED: dict[Kind, dict[str, str]] = {
@@ -41,7 +47,9 @@ SHARED: dict[Kind, dict[str, str]] = {
         "clusterAutoscaling.enabled": "autoProvisioning",
         "clusterAutoscaling.resourceLimits": "limits",
         "maintenancePolicy.maintenanceExclusions": "maintenance.exclusions",
+        "costManagementConfig": "costAllocation",
     },
+    "network": {"nat.natIps": "natAddresses", "nat.natIpAllocateOption": "natAddresses"},
 }
 
 _AUTO_NAMED = "a pool with a fixed name is deleted before its replacement exists, so pools are auto-named"
@@ -55,6 +63,7 @@ FIXED: dict[Kind, dict[str, str]] = {
         "initialNodeCount": _NO_DEFAULT_POOL,
         "removeDefaultNodePool": _NO_DEFAULT_POOL,
     },
+    "network": dict.fromkeys(("subnetwork.network", "router.network", "nat.router"), "it joins the parts of the VPC"),
 }
 
 

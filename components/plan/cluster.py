@@ -43,8 +43,9 @@ from .cluster_rules import (
     reference_problems,
 )
 from .cost_limit import cost_limit_problem
+from .hardening import hardening_problems, key_of, weakenings
 from .overrides import checked_overrides, said_twice, without_outputs
-from .pool_inputs import PoolPlan, Size, plan_pool
+from .pool_inputs import PoolPlan, Size, builds_its_driver, plan_pool
 from .system_pool import Sizing, judge_adopted_pool, judge_existing_pool, plan_system_pool
 from .upgrades import upgrade_problems, upgrade_warnings
 
@@ -149,6 +150,15 @@ class PoolSet:
         self.problems += under(path, faults)
         refused, warnings = check_pool(pool, plan.spec, plan.inputs, self.location, self.cluster)
         self.warnings += under(path, warnings)
+        is_hardened = self.cluster.boot_disk_key is not None
+        if is_hardened and builds_its_driver(spec):
+            message = "hardened needs Secure Boot, which rejects a driver that is built on Ubuntu. Let GKE install one."
+            refused.append(Problem(("gpu", "driver"), message))
+        if overrides and not pool.adopt:
+            size = Size(spec.min_nodes, spec.max_nodes, spec.min_nodes)
+            ours = plan_pool(spec.name, pool.model_copy(update={"overrides": {}}), size, spec.zones, self.cluster)
+            weaker = weakenings("pool", ours.inputs, plan.inputs, refused=is_hardened)
+            (self.problems if is_hardened else self.warnings).extend(under(path, weaker))
         return refused
 
 
@@ -226,7 +236,11 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
     """Plans a stack. `found` and `subnet` are what Google says of an existing cluster and a given subnetwork."""
     inputs = {} if settings.existing else cluster_inputs(settings)
     facts = ClusterFacts.from_provider(without_outputs(inputs)) if inputs else found or assumed_facts(settings.location)
-    facts = replace(facts, node_version=settings.node_version or facts.node_version)
+    facts = replace(
+        facts,
+        node_version=settings.node_version or facts.node_version,
+        boot_disk_key=key_of(settings) if inputs else None,
+    )
     if settings.zones:
         own_zone = [settings.location] if inputs and is_zone(settings.location) else []
         facts = replace(facts, zones=tuple(dict.fromkeys([*own_zone, *settings.zones])))
@@ -257,7 +271,10 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
         plan.take_sizing(sizing if found else Sizing(problems=sizing.problems), ("existing", "systemPool"))
     plan.problems += alert_problems(settings, facts)
     if inputs:
-        plan.problems += endpoint_problems(settings, inputs)
+        plan.problems += [*endpoint_problems(settings, inputs), *hardening_problems(settings, inputs)]
+        ours = cluster_inputs(settings.model_copy(update={"overrides": {}}))
+        weaker = weakenings("cluster", ours, inputs, refused=settings.hardened)
+        (plan.problems if settings.hardened else plan.warnings).extend(weaker)
         listed = without_outputs(field_at(inputs, "clusterAutoscaling.resourceLimits") or [])
         plan.problems += limit_problems(settings, facts.limits, listed)
         _judge_ranges(plan, subnet)

@@ -6,11 +6,11 @@ from ..gke import hardware
 from ..gke.provider_fields import field_at, merged
 from ..settings.models import ClusterSettings
 from .auto_provisioning import auto_provisioning_inputs
+from .hardening import hardened_inputs
+from .network_inputs import POD_RANGE, SERVICE_RANGE
 from .overrides import checked_overrides, without_outputs
 from .pool_inputs import NODE_SCOPES, SHIELDED
 from .upgrades import maintenance_inputs
-
-POD_RANGE, SERVICE_RANGE = "pods", "services"  # On a subnetwork that we make.
 
 # Stands in until `with_identities`, since only the provider may know the project.
 _WORKLOAD_POOL = "PROJECT.svc.id.goog"
@@ -57,8 +57,9 @@ def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
             "ipEndpointsConfig": {"enabled": by_ip},
         },
         "masterAuthorizedNetworksConfig": _authorized(settings),
+        "costManagementConfig": {"enabled": settings.cost_allocation},
     }
-    return merged(ours, overrides)
+    return merged(merged(ours, hardened_inputs(settings)), overrides)
 
 
 def with_identities(inputs: dict[str, Any], node_service_account: object, workload_pool: object) -> dict[str, Any]:

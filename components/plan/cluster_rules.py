@@ -29,6 +29,9 @@ _OF_A_NEW_CLUSTER = (
     "network_policy",
     "network",
     "authorized_networks",
+    "hardened",
+    "kms_key",
+    "cost_allocation",
     "maintenance",
     "resource_labels",
     "auto_provisioning",
@@ -36,7 +39,8 @@ _OF_A_NEW_CLUSTER = (
     "overrides",
 )
 _OF_A_GIVEN_VPC = ("subnetwork", "project", "pod_range", "service_range")
-_OF_OUR_VPC = ("node_cidr", "pod_cidr", "service_cidr")
+_RANGES = ("node_cidr", "pod_cidr", "service_cidr")
+_OF_OUR_VPC = (*_RANGES, "nat_addresses", "overrides")
 _ADDRESSES_THAT_GOOGLE_KEEPS = 4
 _MOST_POOLS_ADVISED = 200
 _MOST_AUTOSCALED_NODES = 15_000
@@ -64,7 +68,9 @@ def cluster_problems(settings: ClusterSettings) -> Iterator[Problem]:
         yield Problem((*path, "adopt"), "a new cluster has no pool to take over. Add existing, or remove this.")
     overrides, wrong = checked_overrides("cluster", settings.overrides)
     yield from (*wrong, *said_twice("cluster", settings, overrides))
-    yield from under(("network",), _network_problems(settings.network))
+    overrides, wrong = checked_overrides("network", settings.network.overrides)
+    twice = said_twice("network", settings.network, overrides)
+    yield from under(("network",), (*_network_problems(settings.network), *wrong, *twice))
 
 
 def cluster_warnings(settings: ClusterSettings, inputs: Mapping[str, Any], most_nodes: int) -> Iterator[Problem]:
@@ -149,7 +155,7 @@ def _network_problems(network: NetworkSettings) -> Iterator[Problem]:
         misplaced, fix = _OF_OUR_VPC, "is for a VPC that gke-zero makes. Remove it, or remove name."
     else:
         misplaced, fix = _OF_A_GIVEN_VPC, "is for a VPC that you have. Add that VPC's name."
-        for first, second in combinations(_OF_OUR_VPC, 2):
+        for first, second in combinations(_RANGES, 2):
             one, other = IPv4Network(getattr(network, first)), IPv4Network(getattr(network, second))
             if one.overlaps(other):
                 yield Problem((to_camel(second),), f"{other} overlaps {to_camel(first)}, {one}. Move one of them.")

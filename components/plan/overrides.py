@@ -20,7 +20,7 @@ _SCALARS: dict[str, tuple[type, str]] = {
     "integer": (int, "a whole number"),
     "number": (float, "a number"),
 }
-_RESOURCES = {"cluster": "container.Cluster", "pool": "container.NodePool"}
+_RESOURCES = {"cluster": "container.Cluster", "pool": "container.NodePool", "network": "the VPC"}
 
 
 def checked_overrides(

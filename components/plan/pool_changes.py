@@ -13,6 +13,7 @@ from ..nodepool.model import Pool
 from ..nodepool.provider import to_provider
 from ..settings.values import is_output
 from ..simulation.impact.changes import PoolChange
+from .hardening import OWN_KEY, is_own_key
 from .overrides import without_outputs
 from .pool_inputs import PoolPlan
 
@@ -92,6 +93,8 @@ def _changed_fields(plan: PoolPlan, today: Pool, live: Mapping[str, Any]) -> Ite
         if path == RESOURCE_LABELS:
             value = {key: text for key, text in (value or {}).items() if not key.startswith("goog-")}
         is_compared = not is_within(path, (*_COMPARED_AS_POOLS, _SERVICE_ACCOUNT, *plan.ignore_changes))
+        if sent.get(path) is OWN_KEY and is_own_key(value):
+            continue
         if is_compared and not are_alike(path, sent.get(path), value):
             yield path
 

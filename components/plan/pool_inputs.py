@@ -103,6 +103,11 @@ def plan_pool(name: str, settings: AnyPool, size: Size, zones: tuple[str, ...], 
     return PoolPlan(pool, merged(ours, overrides), keeps_secure_boot=keeps_secure_boot)
 
 
+def builds_its_driver(pool: Pool) -> bool:
+    """Whether its GPU driver is built on the node. Secure Boot rejects what is not signed."""
+    return _has_own_driver(pool) and pool.image is Image.UBUNTU
+
+
 def _has_own_driver(pool: Pool) -> bool:
     return pool.gpu is not None and pool.gpu.driver == "none"
 
@@ -134,13 +139,12 @@ def _defaults(
     surges = not pool.short_lived and field_at(overrides, "upgradeSettings.strategy") in (None, "SURGE")
     # A surge node would have to come from the reservation too. DNS is worth waiting for one.
     in_turn = bool(pool.named_reservation) and not system and "upgradeSettings" not in overrides
-    # On Ubuntu such a driver is built on the node, and Secure Boot rejects what is not signed.
-    unsigned = {_SECURE_BOOT: False} if _has_own_driver(pool) and pool.image is Image.UBUNTU else {}
+    unsigned = {_SECURE_BOOT: False} if builds_its_driver(pool) else {}
     return {
         # GKE starts this many in each zone. DNS needs its nodes, but no workload pool starts above its minimum.
         "initialNodeCount": min(ceil(size.initial / zones), size.maximum // zones) if system else size.initial // zones,
         # A channel refuses a pool without auto-upgrade.
         "management": {"autoRepair": not pool.short_lived, "autoUpgrade": cluster.on_channel or pool.version is None},
         "upgradeSettings": {"maxSurge": int(not in_turn), "maxUnavailable": int(in_turn)} if surges else None,
-        **merged(nested(SAFE_DEFAULTS), nested(unsigned)),
+        **merged(nested(SAFE_DEFAULTS), nested({**unsigned, "nodeConfig.bootDiskKmsKey": cluster.boot_disk_key})),
     }

@@ -117,6 +117,8 @@ class NetworkSettingsDict(TypedDict, total=False):
     node_cidr: v.Cidr
     pod_cidr: v.Cidr
     service_cidr: v.Cidr
+    nat_addresses: v.Count | None
+    overrides: dict[str, Any]
 
 
 class ExclusionSettingsDict(TypedDict, total=False):
@@ -154,6 +156,9 @@ class ClusterSettingsDict(TypedDict, total=False):
     network_policy: Literal["dataplaneV2", "calico", "none"]
     network: m.NetworkSettings | NetworkSettingsDict
     authorized_networks: list[v.Cidr]
+    hardened: bool
+    kms_key: v.ResourceName | None
+    cost_allocation: bool | None
     maintenance: m.MaintenanceSettings | MaintenanceSettingsDict | None
     node_service_account: v.ServiceAccount | None
     resource_labels: v.ResourceLabels

@@ -332,6 +332,15 @@ class NetworkSettings(Settings):
     node_cidr: v.Cidr = Field(default="10.0.0.0/20", description="Node range of a VPC that gke-zero makes.")
     pod_cidr: v.Cidr = Field(default="10.16.0.0/12", description="Its pod range. A node takes a /24.")
     service_cidr: v.Cidr = Field(default="10.0.16.0/20", description="Its Service range.")
+    nat_addresses: v.Count | None = Field(
+        default=None,
+        ge=1,
+        le=300,
+        description="Reserve this many static addresses for its NAT, for others' allowlists.",
+    )
+    overrides: dict[str, Any] = Field(
+        default={}, description="Any other field of its `vpc`, `subnetwork`, `router` and `nat`, under those keys."
+    )
 
 
 class ExclusionSettings(Settings):
@@ -402,6 +411,16 @@ class ClusterSettings(Settings):
     network: NetworkSettings = Field(default_factory=NetworkSettings, description="The VPC.")
     authorized_networks: list[v.Cidr] = Field(
         default=[], max_length=100, description="Opens the control plane's IP endpoint to these ranges."
+    )
+    hardened: bool = Field(
+        default=False,
+        description="Encrypt secrets and boot disks with a KMS key, and [more](hardening.md). Replaces pools.",
+    )
+    kms_key: v.ResourceName | None = Field(
+        default=None, description="The full name of a key of your own for `hardened`. Otherwise one is made."
+    )
+    cost_allocation: bool | None = Field(
+        default=None, description="Split the cluster's cost by namespace and label in the billing export."
     )
     maintenance: MaintenanceSettings | None = Field(default=None, description="When GKE may upgrade.")
     node_service_account: v.ServiceAccount | None = Field(

@@ -21,7 +21,7 @@ from .compute_classes import ClassAdmission
 _CLUSTER_SCOPED = ("Node", "PersistentVolume")
 _CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,cronjob,ttl-after-finished,disruption,garbagecollector,"
-    "persistentvolume-binder,namespace"
+    "persistentvolume-binder,namespace,endpoint"
 )
 
 

@@ -61,7 +61,8 @@ class Kubelets:
     def _report(self, pod: Pod, phase: str, *, ready: bool) -> Json:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         condition = {"type": "Ready", "status": str(ready), "lastTransitionTime": now}
-        status = {"phase": phase, "startTime": now, "conditions": [condition]}
+        address = "10.{}.{}.{}".format(*bytes.fromhex(pod.metadata.uid[:6]))  # A Service's endpoints need one.
+        status = {"phase": phase, "startTime": now, "conditions": [condition], "podIP": address}
         patch = {"metadata": {"uid": pod.metadata.uid}, "status": status}
         return self._api.patch("Pod", pod.metadata.namespace, f"{pod.name}/status", patch, STRATEGIC)
 

@@ -16,18 +16,23 @@ from .compute import Compute
 from .container import Container
 from .gke_defaults import new_cluster
 from .iam import Iam
+from .kms import Kms
 from .monitoring import Monitoring
 from .operations import Operations, Trouble
 from .rest import RestServer
+from .storage import Storage
 
 # The provider's name for each API, and where we serve it.
 _ENDPOINTS = {
+    "CLOUD_BILLING": "billing",
     "COMPUTE": "compute",
     "CONTAINER": "container",
     "IAM": "iam",
     "IAM_BETA": "iam",
+    "KMS": "kms",
     "RESOURCE_MANAGER": "resourcemanager",
     "SERVICE_USAGE": "serviceusage",
+    "STORAGE": "storage",
 }
 
 
@@ -45,9 +50,10 @@ class Google:
         self.operations = Operations(self._finished)
         self.iam = Iam(self.operations)
         self.compute = Compute(self.operations, self.iam, self.clusters)
-        self.container = Container(self.operations, self.iam, self)
+        self.kms, self.storage = Kms(self.iam), Storage()
+        self.container = Container(self.operations, self.iam, self.kms, self)
         self.monitoring = Monitoring(self.iam)
-        apis = (self.iam, self.compute, self.container, self.monitoring)
+        apis = (self.iam, self.compute, self.container, self.monitoring, self.kms, self.storage)
         self.server = RestServer([route for api in apis for route in api.routes()])
         self._planes: list[ControlPlane] = []
         self._idle_planes = [self._new_plane()]
@@ -73,9 +79,15 @@ class Google:
 
     @property
     def others(self) -> set[str]:
-        """The ids of all that exists beside clusters, pools and enabled APIs."""
+        """The ids of all that exists beside clusters, pools, keys and enabled APIs."""
         accounts = (account["name"] for account in self.iam.accounts.values())
-        return {*self.compute.resources, *self.monitoring.resources, *accounts, *map("/".join, self.iam.grants)}
+        return {
+            *self.compute.resources,
+            *self.monitoring.resources,
+            *self.storage.buckets,
+            *accounts,
+            *map("/".join, self.iam.grants),
+        }
 
     @property
     def failures(self) -> list[str]:
@@ -131,7 +143,8 @@ class Google:
         self.container.ssd_quota_gb = float("inf")
         kept = (self.iam.services, self.iam.accounts, self.iam.grants, self.compute.resources, self.compute.not_offered)
         records = (self.log, self.troubles, self.server.calls, self.server.failures, self.operations.failures)
-        for collection in (*kept, self.monitoring.resources, *records):
+        stored = (self.kms.resources, self.kms.policies, self.storage.buckets, self.storage.policies)
+        for collection in (*kept, *stored, self.monitoring.resources, *records):
             collection.clear()
 
     def close(self) -> None:

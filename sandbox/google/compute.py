@@ -13,7 +13,7 @@ from .operations import Operation, Operations
 from .rest import Request, Route
 
 _LINK = "https://www.googleapis.com/compute/v1/"
-_KEPT = "compute/projects/*/(global/networks|regions/*/subnetworks|regions/*/routers)"
+_KEPT = "compute/projects/*/(global/networks|regions/*/subnetworks|regions/*/routers|regions/*/addresses)"
 _DEFAULTS: dict[str, Json] = {
     "networks": {
         "routingConfig": {"routingMode": "REGIONAL", "bgpBestPathSelectionMode": "LEGACY"},
@@ -26,6 +26,7 @@ _DEFAULTS: dict[str, Json] = {
         "fingerprint": "AAAAAAAAAAA=",
     },
     "routers": {},
+    "addresses": {"addressType": "EXTERNAL", "networkTier": "PREMIUM", "labelFingerprint": "AAAAAAAAAAA="},
 }
 
 
@@ -41,6 +42,7 @@ class Compute:
             (f"GET {_KEPT}/*", self._get),
             (f"PATCH {_KEPT}/*", self._patch),
             (f"DELETE {_KEPT}/*", self._delete),
+            ("POST compute/projects/*/regions/*/addresses/*/setLabels", self._set_labels),
             ("GET compute/projects/*/(global|regions/*)/operations/*", self._poll),
             ("GET compute/projects/*/zones/*/instanceGroupManagers", self._list_groups),
             ("GET compute/projects/*/zones/*/machineTypes", self._list_machine_types),
@@ -50,6 +52,8 @@ class Compute:
         links = {"selfLink": _LINK + path, "name": path.rpartition("/")[2], "id": str(len(self.resources) + 1)}
         if "network" in fields:
             links["network"] = _LINK + fields["network"].removeprefix(_LINK)
+        if "/addresses/" in path:
+            links["address"] = f"203.0.113.{len(self.resources)}"
         if "/regions/" in path:
             links["region"] = _LINK + path.rsplit("/", 2)[0]
         self.resources[path] = _DEFAULTS[path.split("/")[-2]] | fields | links
@@ -69,6 +73,9 @@ class Compute:
     def _patch(self, request: Request) -> Json:
         resource = self._get(request)
         return self._start("update", request.path, lambda: resource.update(request.body))
+
+    def _set_labels(self, request: Request) -> Json:
+        return self._patch(Request(request.path.removesuffix("/setLabels"), {}, request.body))
 
     def _delete(self, request: Request) -> Json:
         link = self._get(request)["selfLink"]

@@ -11,6 +11,7 @@ from . import schema
 from .errors import GoogleError, already_exists, not_found
 from .gke_defaults import new_cluster, new_pool
 from .iam import Iam
+from .kms import DISKS_AGENT, SECRETS_AGENT, Kms
 from .operations import Operation, Operations
 from .rest import Request, Route
 from .updates import updated_cluster, updated_pool
@@ -34,8 +35,8 @@ class Fleet(Protocol):
 
 
 class Container:
-    def __init__(self, operations: Operations, iam: Iam, fleet: Fleet) -> None:
-        self._operations, self._iam, self._fleet = operations, iam, fleet
+    def __init__(self, operations: Operations, iam: Iam, kms: Kms, fleet: Fleet) -> None:
+        self._operations, self._iam, self._kms, self._fleet = operations, iam, kms, fleet
         self.ssd_quota_gb = inf
 
     def routes(self) -> list[Route]:
@@ -69,6 +70,7 @@ class Container:
             "config": asked.get("nodeConfig"),
         }
         pools = asked.get("nodePools") or [default]
+        self._check_keys(request, cluster, pools)
         self._check_quota([new_pool(pool, cluster, []) for pool in pools])
         return self._start("create", path, lambda: self._fleet.start_cluster(cluster, pools))
 
@@ -87,6 +89,7 @@ class Container:
             of_pool = Request(f"{request.path}/nodePools/{name}", {}, {})
             return self._change_pool(of_pool, {fields[key]: value for key, value in update.items()})
         description = updated_cluster(cluster.description, update)
+        self._check_keys(request, description, [])
         return self._start("update", request.path, lambda: cluster.configure(description))
 
     def _setter(self, message: str, field: str) -> Callable[[Request], Json]:
@@ -107,6 +110,7 @@ class Container:
         path = f"{request.path}/{asked['name']}"
         if asked["name"] in cluster.pools or self._operations.running_on(path):
             raise already_exists(path)
+        self._check_keys(request, cluster.description, [asked])
         self._check_quota([cluster.filled_in(asked)])
         return self._start("create", path, lambda: cluster.add_pool(asked))
 
@@ -145,6 +149,12 @@ class Container:
         if (pool := self._cluster(request).pools.get(request.part("nodePools"))) is None:
             raise not_found(request.path)
         return pool
+
+    def _check_keys(self, request: Request, cluster: Json, pools: list[Json]) -> None:
+        project = request.part("projects")
+        self._kms.require(cluster.get("databaseEncryption", {}).get("keyName"), project, SECRETS_AGENT)
+        for pool in pools:
+            self._kms.require((pool.get("config") or {}).get("bootDiskKmsKey"), project, DISKS_AGENT)
 
     def _check_quota(self, new: list[Json]) -> None:
         pools = [pool for cluster in list(self._fleet.clusters.values()) for pool in list(cluster.pools.values())]

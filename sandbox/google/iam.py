@@ -10,6 +10,10 @@ from .operations import Operations
 from .rest import Request, Route
 
 
+def number_of(project: str) -> str:
+    return str(crc32(project.encode()))
+
+
 class Iam:
     def __init__(self, operations: Operations) -> None:
         self._operations = operations
@@ -22,6 +26,7 @@ class Iam:
             ("GET serviceusage/projects/*/services", self._list_services),
             ("POST serviceusage/projects/*/services(:batchEnable|/*:enable)", self._enable),
             ("GET resourcemanager/projects/*", self._get_project),
+            ("GET billing/projects/*/billingInfo", lambda request: {}),
             ("POST resourcemanager/projects/*:getIamPolicy", self._get_policy),
             ("POST resourcemanager/projects/*:setIamPolicy", self._set_policy),
             ("POST iam/projects/*/serviceAccounts", self._create_account),
@@ -45,7 +50,7 @@ class Iam:
 
     def _get_project(self, request: Request) -> Json:
         project = request.part("projects")
-        return {"projectId": project, "projectNumber": str(crc32(project.encode())), "lifecycleState": "ACTIVE"}
+        return {"projectId": project, "projectNumber": number_of(project), "lifecycleState": "ACTIVE"}
 
     def _get_policy(self, request: Request) -> Json:
         members: dict[str, list[str]] = {}

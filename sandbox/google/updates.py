@@ -27,6 +27,8 @@ def updated_cluster(cluster: Json, update: Json) -> Json:
         name = _CLUSTER_FIELDS.get(name, name)
         if name == "currentMasterVersion":
             cluster[name] = full_version(value)
+        elif name == "intraNodeVisibilityConfig":
+            cluster["networkConfig"]["enableIntraNodeVisibility"] = value.get("enabled", False)
         elif name in schema.fields_of("Cluster"):
             cluster[name] = filled(value, cluster.get(name, {})) if name in _MERGED else value
         elif name in schema.fields_of("NetworkConfig"):

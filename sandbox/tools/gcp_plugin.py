@@ -25,6 +25,7 @@ from pulumi.runtime.proto import provider_pb2
 
 # pulumi-gcp's tokens, and Terraform's names. The bridge loads only these.
 TERRAFORM_NAMES = {
+    "gcp:compute/address:Address": "google_compute_address",
     "gcp:compute/getMachineTypes:getMachineTypes": "google_compute_machine_types",
     "gcp:compute/getSubnetwork:getSubnetwork": "google_compute_subnetwork",
     "gcp:compute/network:Network": "google_compute_network",
@@ -34,11 +35,17 @@ TERRAFORM_NAMES = {
     "gcp:container/cluster:Cluster": "google_container_cluster",
     "gcp:container/getCluster:getCluster": "google_container_cluster",
     "gcp:container/nodePool:NodePool": "google_container_node_pool",
+    "gcp:kms/cryptoKey:CryptoKey": "google_kms_crypto_key",
+    "gcp:kms/cryptoKeyIAMMember:CryptoKeyIAMMember": "google_kms_crypto_key_iam_member",
+    "gcp:kms/keyRing:KeyRing": "google_kms_key_ring",
     "gcp:monitoring/alertPolicy:AlertPolicy": "google_monitoring_alert_policy",
     "gcp:monitoring/notificationChannel:NotificationChannel": "google_monitoring_notification_channel",
+    "gcp:organizations/getProject:getProject": "google_project",
     "gcp:projects/iAMMember:IAMMember": "google_project_iam_member",
     "gcp:projects/service:Service": "google_project_service",
     "gcp:serviceaccount/account:Account": "google_service_account",
+    "gcp:storage/bucket:Bucket": "google_storage_bucket",
+    "gcp:storage/bucketIAMMember:BucketIAMMember": "google_storage_bucket_iam_member",
 }
 _LAUNCHER = """\
 import os, signal, socket, subprocess, sys

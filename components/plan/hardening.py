@@ -1,0 +1,95 @@
+"""What `hardened` sends, and where `overrides` weakens that or one of our defaults."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..gke.labels import region_of
+from ..gke.provider_fields import Kind, field_at, is_within
+from ..gke.safeguards import OPEN_TO_EVERYONE, weakened
+from ..settings.models import ClusterSettings
+from ..settings.problems import Problem
+from ..settings.values import is_output
+from .network_inputs import network_inputs
+from .overrides import without_outputs
+
+KEY_NAME = "gke-zero"
+OWN_KEY = "the key that the stack makes"
+"""Stands in until `with_key`, since the key's ring is auto-named."""
+
+_KEY = re.compile(r"projects/[^/]+/locations/([^/]+)/keyRings/[^/]+/cryptoKeys/[^/]+")
+_KEY_OF_NEW_POOLS = "clusterAutoscaling.autoProvisioningDefaults.bootDiskKmsKey"
+
+
+def key_of(settings: ClusterSettings) -> Any:
+    """The key for secrets and boot disks, if there is one."""
+    return (settings.kms_key or OWN_KEY) if settings.hardened else None
+
+
+def is_own_key(key: object) -> bool:
+    return str(key).endswith(f"/cryptoKeys/{KEY_NAME}")
+
+
+def with_key(value: Any, key: object) -> Any:
+    """Inputs with the stack's own key in place."""
+    if isinstance(value, Mapping):
+        return {name: with_key(inner, key) for name, inner in value.items()}
+    return key if value is OWN_KEY else value
+
+
+def hardened_inputs(settings: ClusterSettings) -> dict[str, Any]:
+    """What `hardened` adds to container.Cluster."""
+    if not settings.hardened:
+        return {}
+    return {
+        "databaseEncryption": {"state": "ENCRYPTED", "keyName": key_of(settings)},
+        "nodeConfig": {"bootDiskKmsKey": key_of(settings)},
+        "enableIntranodeVisibility": True,
+        "rbacBindingConfig": {
+            "enableInsecureBindingSystemAuthenticated": False,
+            "enableInsecureBindingSystemUnauthenticated": False,
+        },
+    }
+
+
+def hardening_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> Iterator[Problem]:
+    key, region = settings.kms_key, region_of(settings.location)
+    if key is not None and not settings.hardened:
+        yield Problem(("kmsKey",), "only hardened uses this. Add hardened: true, or remove it.")
+    if isinstance(key, str) and not ((match := _KEY.fullmatch(key)) and match[1] == region):
+        form = f"projects/PROJECT/locations/{region}/keyRings/RING/cryptoKeys/KEY"
+        yield Problem(("kmsKey",), f"GKE needs a key in the cluster's region, by its full name: {form}.")
+    if not settings.hardened:
+        return
+    if OPEN_TO_EVERYONE.is_weakened({"masterAuthorizedNetworksConfig": {}}, without_outputs(inputs)):
+        yield Problem(("authorizedNetworks",), "hardened allows no IP endpoint that is open to everyone. Narrow this.")
+    if field_at(inputs, "clusterAutoscaling.enabled") is True and field_at(inputs, _KEY_OF_NEW_POOLS) is None:
+        yield Problem(
+            ("autoProvisioning",),
+            "hardened would not cover the disks of auto-provisioned pools, since setting their key replaces a cluster "
+            f"that exists. Turn one of them off, or name a key of your own in overrides.{_KEY_OF_NEW_POOLS}.",
+        )
+    logs = without_outputs(network_inputs(settings)["subnetwork"]["logConfig"])
+    if logs.get("flowSampling") == 0 or logs.get("filterExpr") == "false":
+        yield Problem(("network", "overrides", "subnetwork", "logConfig"), _refusal("turns off flow logs"))
+
+
+def weakenings(kind: Kind, ours: Mapping[str, Any], sent: Mapping[str, Any], *, refused: bool) -> Iterator[Problem]:
+    """Each field of `sent` that is weaker than in `ours`, which is what would be sent without `overrides`."""
+    unknown = [*_paths_of_outputs(sent)]
+    for each in weakened(kind, without_outputs(ours), without_outputs(sent)):
+        if each is not OPEN_TO_EVERYONE and not any(is_within(path, (each.field, *each.also)) for path in unknown):
+            message = _refusal(each.loss) if refused else f"this {each.loss}. Remove it, unless you mean that."
+            yield Problem(("overrides", *each.field.split(".")), message)
+
+
+def _refusal(loss: str) -> str:
+    return f"this {loss}, which hardened does not allow. Remove one of them."
+
+
+def _paths_of_outputs(value: Any, path: str = "") -> Iterator[str]:
+    if is_output(value):
+        yield path
+    elif isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _paths_of_outputs(inner, f"{path}.{key}".lstrip("."))

@@ -65,6 +65,8 @@ class Cluster(pulumi.ComponentResource):
     classes: dict[str, ComputeClass]
     placements: dict[str, Placement]
     """Of the pools and the classes, by name."""
+    system_placement: Placement
+    """For an add-on."""
     system_workloads: SystemWorkloads
     name: pulumi.Output[str]
     kubeconfig: pulumi.Output[str]
@@ -196,7 +198,7 @@ class Cluster(pulumi.ComponentResource):
             label: ComputeClass(f"{name}-{label}", _class_args(each, self.pools), child())
             for label, each in settings.classes.items()
         }
-        self.placements = first.placements
+        self.placements, self.system_placement = first.placements, first.system_placement
         node_pools = {label: pool.node_pool for label, pool in self.pools.items()}
         alerts = make_alerts(name, first, self.name, project, node_pools, checked)
         self.system_workloads = SystemWorkloadsOfCluster(

@@ -64,6 +64,12 @@ class Sandbox:
             shutil.copy(file, folder / f"Pulumi.{name}.yaml")
         if program is not None:
             (folder / "__main__.py").write_text(program)
+        return self.stack_in(folder, name)
+
+    def stack_in(self, folder: Path, name: str) -> Stack:
+        """A new stack of the project in this folder, which gets the sandbox's Python if it has no `.venv`."""
+        if not (folder / ".venv").exists():
+            (folder / ".venv").symlink_to(sys.prefix)
         (folder / ".state").mkdir()
         own = {"PULUMI_BACKEND_URL": (folder / ".state").as_uri(), MARK: str(folder)}
         stack = Stack(folder, name, self.environment | own)

@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 
+from components.commands.init.files import TEMPLATES
 from components.gke.provider_fields import Kind, provider_fields
 from components.nodepool.ownership import FIXED, OWNERS, SHARED, owner
 from components.settings import models
@@ -41,7 +42,8 @@ _INTRODUCTION = """\
 <!-- `make generate` writes this page from components/settings/models.py. -->
 
 Settings go under `config:` in a stack file, with or without the project's name as a prefix. In Python the same
-settings are in snake_case. Only `location` is required, and an unknown key is an error.
+settings are in snake_case. Only `location` is required. A misspelt setting is an error, and
+[keys of your own](deploying.md#keys-of-your-own) may stand beside them.
 [Changes](changes.md) says which setting replaces what, and [Deploying](deploying.md#environments) how stacks share
 settings with `extends` and `poolDefaults`.
 
@@ -219,8 +221,13 @@ def typed_dicts() -> str:
 
 
 def generated_files() -> dict[Path, str]:
+    program = (TEMPLATES / "program.py.in").read_text().replace("from gke_zero import", "from components import")
     return {
-        ROOT / "stack.schema.json": json.dumps(schema(), separators=(",", ":")) + "\n",
+        **{
+            folder / "stack.schema.json": json.dumps(schema(), separators=(",", ":")) + "\n"
+            for folder in (ROOT, TEMPLATES)
+        },
+        ROOT / "__main__.py": program,
         ROOT / "docs" / "settings.md": settings_page(),
         ROOT / "components" / "settings" / "dicts.py": typed_dicts(),
     }

@@ -96,7 +96,8 @@ def _make_key(
 
 def project_number(project: pulumi.Input[str], parent: pulumi.Resource | None) -> pulumi.Output[str]:
     found = gcp.organizations.get_project_output(project_id=project, opts=pulumi.InvokeOptions(parent=parent))
-    return found.apply(lambda each: each.number)
+    number: pulumi.Output[str] = found.number
+    return number
 
 
 def apis(settings: ClusterSettings) -> list[str]:

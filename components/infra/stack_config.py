@@ -11,7 +11,7 @@ import pulumi
 from ..common.errors import InputError
 from ..common.reading import name_of, read_text
 from ..common.text import plain
-from ..settings.config_keys import config_value
+from ..settings.config_keys import config_value, setting_keys
 from ..settings.problems import KeyPath
 from ..settings.pulumi_yaml import from_yaml
 from ..settings.sharing import MAX_BYTES
@@ -36,7 +36,7 @@ class StackConfig(dict[str, Any]):
 def stack_settings() -> StackConfig:
     """The stack's settings, to pass to Cluster, with `extends` and `poolDefaults` worked in.
 
-    It holds every key of this project, so that a misspelt one is an error.
+    It leaves out the project's keys that are your own. One that is like a setting stays, so that it is an error.
     """
     project = pulumi.get_project()
     keys = stack_config()
@@ -54,14 +54,16 @@ def stack_settings() -> StackConfig:
             own[name] = (
                 handed if is_plainly_null else _as_in_file(handed, in_file.entries.get(name) if in_file else None)
             )
-            if is_secret:
+            if is_secret and setting_keys([name]):
                 pulumi.log.warn(
                     f"{plain(name)} is marked secret, but settings appear in previews and state as they are."
                 )
         written = Written(own, in_file.place if in_file else file.name)
-        stack = resolve(over_project_defaults(written, project_document, project), file, file.parent)
+        stack = resolve(over_project_defaults(written, project_document, project), project_document, file, file.parent)
     for warning in stack.warnings:
         pulumi.log.warn(str(warning))
+    if stack.about_undeclared_keys:
+        pulumi.log.info(f"Not read by gke-zero: {stack.about_undeclared_keys}.")
     settings = StackConfig({name: value for name, value in stack.settings.items() if value is not None})
     settings.source, settings.locate = file.name, stack.locate if in_file else None
     return settings

@@ -56,7 +56,7 @@ def plan_stack(stack: StackFile) -> Plan:
     _, plan = checked_plan(ClusterSettings, stack.settings, plan_cluster, str(stack.path), stack.locate, stack.unread)
     if any(pool.gpu or pool.tpu for pool in plan.pools.values()):
         plan.not_checked.append("whether the zones offer these GPUs or TPUs. A preview asks about each machine type")
-    plan.not_checked += stack.unread
+    plan.not_checked += [*stack.unread, *filter(None, [stack.about_undeclared_keys])]
     plan.warnings += stack.warnings
     return plan
 

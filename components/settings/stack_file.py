@@ -11,6 +11,7 @@ from ..common.text import plain
 from .blanks import as_saved_by_pulumi, keeps
 from .config_keys import OUR_NAME, is_encrypted, likeliest_project, setting_keys, settings_in
 from .models import ClusterSettings, PoolSettings
+from .own_keys import declared_keys, users_keys
 from .problems import KeyPath, Problem, SettingsError, under
 from .pulumi_yaml import from_yaml
 from .sharing import (
@@ -38,6 +39,12 @@ class StackFile:
     places: dict[KeyPath, str] = field(default_factory=dict)
     project: str = ""  # The prefix of its keys.
     warnings: list[Problem] = field(default_factory=list)
+    undeclared: list[str] = field(default_factory=list)  # Keys that are taken to be the user's own.
+
+    @property
+    def about_undeclared_keys(self) -> str | None:
+        keys = plain(", ".join(self.undeclared))
+        return f"{keys}, taken to be your program's own. Give each a type in Pulumi.yaml to say so" if keys else None
 
     def locate(self, path: KeyPath) -> str:
         """'file:line' of the setting, or of the nearest block around it."""
@@ -52,7 +59,7 @@ def read_stack_file(path: Path, content: str | bytes | None = None) -> StackFile
     """
     document = _document(path, content)
     project_file, project = read_project(path.parent)
-    name = _project_name(project) or likeliest_project(_config(document))
+    name = project_name(project) or likeliest_project(_config(document))
     own = own_settings(document, project, name)
     if project_file and (other := _ignored_prefix(_config(document), name, own.entries)):
         raise InputError(
@@ -61,7 +68,7 @@ def read_stack_file(path: Path, content: str | bytes | None = None) -> StackFile
         )
     refuse_stray_keys(document, project, name)
     is_piped = not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd"))
-    stack = resolve(over_project_defaults(own, project, name), path, Path() if is_piped else path.parent)
+    stack = resolve(over_project_defaults(own, project, name), project, path, Path() if is_piped else path.parent)
     if (environment := document.entries.get("environment")) and environment.value:
         stack.unread.append("values from the stack's `environment`")
     stack.project = name
@@ -101,13 +108,16 @@ def refuse_stray_keys(stack: Written, project: Written, name: str) -> None:
     refuse_wrong_prefixes(_config(project) | _config(stack), name)
 
 
-def resolve(own: Written, path: Path, folder: Path) -> StackFile:
+def resolve(own: Written, project: Written, path: Path, folder: Path) -> StackFile:
     """Applies `extends`, which is relative to `folder`, and `poolDefaults` to a stack's own settings."""
     unread: list[str] = []
     warnings: list[Problem] = []
+    theirs = users_keys(own, project)
+    own = Written({key: each for key, each in own.entries.items() if key not in theirs}, own.place)
     extended = with_extended_files(own, path, folder, warnings)
     settings = _without_secrets(without_removed(with_pool_defaults(extended, warnings)), "", unread)
     stack = StackFile(path, settings.data(), unread, dict(settings.places()), warnings=warnings)
+    stack.undeclared = [key for key in theirs if key not in declared_keys(project)]
     if defaults := pool_defaults(extended):
         _check_pool_defaults(*defaults, stack)
     return stack
@@ -137,7 +147,7 @@ def _config(document: Written) -> dict[str, Written]:
     return document.entries["config"].entries if "config" in document.entries else {}
 
 
-def _project_name(project: Written) -> str:
+def project_name(project: Written) -> str:
     name = project.entries.get("name")
     return str(name.data() or "") if name else ""
 

@@ -118,7 +118,7 @@ def _problems(model: type[Settings], errors: list[ErrorDetails], unread: Sequenc
     lacking = {_path(error)[:-1] for error in errors if error["type"] == "missing"}
     unknown = (_path(error) for error in errors if error["type"] == "extra_forbidden")
     misspelt = {
-        (path[:-1], to_snake(_meant(_model_at(model, path[:-1]), str(path[-1])) or ""))
+        (path[:-1], to_snake(meant_setting(_model_at(model, path[:-1]), str(path[-1])) or ""))
         for path in unknown
         if path[:-1] in lacking
     }
@@ -179,14 +179,14 @@ def _unknown_setting(model: type[Settings], key: str) -> str:
         return f"also given as {to_camel(key)}. Remove one."
     if issubclass(model, SystemPoolSettings) and same_name(key, PoolSettings.model_fields):
         return "does not suit the system pool. Use it on a workload pool."
-    if meant := _meant(model, key):
+    if meant := meant_setting(model, key):
         return f"unknown setting. Did you mean {meant}?"
     if model is ClusterSettings and same_name(key, PoolSettings.model_fields):
         return "this is a pool's setting. Indent it under a pool."
     return f"unknown setting. Choose from {', '.join(sorted(_names(model, snake_case='_' in key)))}."
 
 
-def _meant(model: type[Settings], key: str) -> str | None:
+def meant_setting(model: type[Settings], key: str) -> str | None:
     names = _names(model, snake_case="_" in key)
     return same_name(_SYNONYMS.get(same_name(key, _SYNONYMS) or "", key), names) or nearest(key, names)
 

@@ -8,6 +8,7 @@ from ...kube.snapshot import Snapshot
 from ...simulation.cluster_pools import ClusterName, DescribedPool
 from ...simulation.drain import Pdbs
 from ...simulation.scale_down import DEFAULT_THRESHOLD, Verdict, autoscalers_view, judge_nodes
+from ..stack_files import for_this_project
 from .inventory import Inventory
 from .node_states import NodeJudge, pool_entries
 from .not_checked import unknown_pools, unread_events, unread_kinds
@@ -42,7 +43,7 @@ def diagnose(
         pool_problems=problems,
         overlapping_budgets=overlaps,
         advice=[each for each in (taint_advice(stuck, inventory), pins.advice, _source(pools)) if each],
-        stack_file=pins.stack_file,
+        stack_file=pins.stack_file and for_this_project(pins.stack_file),
         not_checked=[
             *unread_kinds(snapshot),
             *unread_events(snapshot, bool(pending)),

@@ -85,7 +85,7 @@ class _Page:
             yield [advice.message, *self._listed(advice.commands, _NAMES_SHOWN, "command", lambda each: [f"  {each}"])]
         if report.stack_file:
             yield [
-                "To apply pins and PDBs, save this as Pulumi.STACK.yaml in gke-zero and run `pulumi up`.",
+                "To apply pins and PDBs, save this as Pulumi.STACK.yaml in a gke-zero project and run `pulumi up`.",
                 "If a gke-zero stack manages this cluster already, update that stack instead.",
             ]
             yield report.stack_file.splitlines()

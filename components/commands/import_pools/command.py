@@ -7,6 +7,7 @@ import typer
 
 from ...common.reading import name_of, read_text
 from ...common.text import plain
+from ..stack_files import for_this_project
 
 
 def import_pools(
@@ -28,6 +29,6 @@ def import_pools(
     source, advice = name_of(file), f"Write it with: {DESCRIBE_COMMAND}"
     entries = gcloud_entries(source, read_text(file, advice), advice)
     imported = import_cluster(choose_cluster(entries, cluster, source), source)
-    print(imported, end="")
+    print(for_this_project(str(imported)), end="")
     if not sys.stdout.isatty():  # The file's comments are out of sight.
         print("\n".join(map(plain, imported.notes)), file=sys.stderr)

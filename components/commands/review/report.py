@@ -1,8 +1,10 @@
 """Reviews a preview: judges each step, prices the stack, and gives the result as JSON."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from typing import Any
 
 from ...cost.totals import Monthly
@@ -28,10 +30,21 @@ class Review:
     costs: Costs | None = None
     warnings: list[str] = field(default_factory=list)
     running_pods: RunningPods | None = None
+    changes_anything: bool = False
 
     @property
     def disruptive(self) -> bool:
         return any(change.kind.disruptive for change in self.changes)
+
+    @property
+    def digest(self) -> str:
+        """The same for two reviews of a stack that show the same disruptive changes."""
+        harm = sorted(
+            json.dumps([each.kind.name, each.urn, each.consequence, sorted(map(str, each.causes))])
+            for each in self.changes
+            if each.kind.disruptive
+        )
+        return sha256(json.dumps([self.stack, harm]).encode()).hexdigest()[:16]
 
     @property
     def not_judged(self) -> int:
@@ -47,9 +60,8 @@ def review_preview(text: str, source: str) -> Review:
     judged = _worst_first(change for step in preview.steps for change in _judge(step, preview))
     found, running_pods = with_running_pods(judged, preview)
     warnings = _messages([each for each in preview.warnings if not (running_pods and is_about_running_pods(each))])
-    return Review(
-        stack, changes=_worst_first(found), costs=costs(preview), warnings=warnings, running_pods=running_pods
-    )
+    changes_anything = any(step.action not in (None, "same") and step.type != STACK for step in preview.steps)
+    return Review(stack, [], _worst_first(found), costs(preview), warnings, running_pods, changes_anything)
 
 
 def _worst_first(found: Iterable[Change]) -> list[Change]:
@@ -97,6 +109,7 @@ def as_json(review: Review) -> dict[str, Any]:
         "failed": bool(review.errors),
         "errors": review.errors,
         "disruptive": None if review.errors else review.disruptive,
+        "digest": None if review.errors else review.digest,
         "notJudged": review.not_judged,
         "changes": [_change_json(change) for change in review.changes],
         "runningPods": review.running_pods and _running_pods_json(review.running_pods),

@@ -1,0 +1,1 @@
+"""`gke-zero init`: a project of one's own."""

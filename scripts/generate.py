@@ -114,11 +114,12 @@ def schema() -> dict[str, Any]:
     _allow_sharing(definitions, settings)
     definitions |= {f"setting-{name}": setting for name, setting in settings.items()}
     keys = {f"{prefix}{name}": {"$ref": f"#/$defs/setting-{name}"} for prefix in ("gke-zero:", "") for name in settings}
+    starts = "|".join(dict.fromkeys(name[:5] for name in settings))
     config = {
         "type": "object",
         "properties": keys,
-        "patternProperties": {"^(?!gke-zero:)[^:]+:": True},
-        "additionalProperties": False,
+        # Any other key is the user's own, unless it starts like a setting.
+        "patternProperties": {f"^(gke-zero:)?(?!({'|'.join(settings)})$)({starts})": False},
         "if": {"anyOf": [{"required": [key]} for key in keys if key.endswith(("extends", "poolDefaults"))]},
         "else": {"patternProperties": {"^(gke-zero:)?pools$": {"additionalProperties": {"$ref": "#/$defs/WholePool"}}}},
     }

@@ -1,6 +1,5 @@
 """What `hardened` sends, and where `overrides` weakens that or one of our defaults."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +16,6 @@ KEY_NAME = "gke-zero"
 OWN_KEY = "the key that the stack makes"
 """Stands in until `with_key`, since the key's ring is auto-named."""
 
-_KEY = re.compile(r"projects/[^/]+/locations/([^/]+)/keyRings/[^/]+/cryptoKeys/[^/]+")
 _KEY_OF_NEW_POOLS = "clusterAutoscaling.autoProvisioningDefaults.bootDiskKmsKey"
 
 
@@ -56,9 +54,8 @@ def hardening_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> 
     key, region = settings.kms_key, region_of(settings.location)
     if key is not None and not settings.hardened:
         yield Problem(("kmsKey",), "only hardened uses this. Add hardened: true, or remove it.")
-    if isinstance(key, str) and not ((match := _KEY.fullmatch(key)) and match[1] == region):
-        form = f"projects/PROJECT/locations/{region}/keyRings/RING/cryptoKeys/KEY"
-        yield Problem(("kmsKey",), f"GKE needs a key in the cluster's region, by its full name: {form}.")
+    if isinstance(key, str) and key.split("/")[3] != region:
+        yield Problem(("kmsKey",), f"GKE takes only a key in the cluster's region. Name one in {region}.")
     if not settings.hardened:
         return
     if OPEN_TO_EVERYONE.is_weakened({"masterAuthorizedNetworksConfig": {}}, without_outputs(inputs)):

@@ -157,7 +157,7 @@ class ClusterSettingsDict(TypedDict, total=False):
     network: m.NetworkSettings | NetworkSettingsDict
     authorized_networks: list[v.Cidr]
     hardened: bool
-    kms_key: v.ResourceName | None
+    kms_key: v.KmsKey | None
     cost_allocation: bool | None
     maintenance: m.MaintenanceSettings | MaintenanceSettingsDict | None
     node_service_account: v.ServiceAccount | None

@@ -416,7 +416,7 @@ class ClusterSettings(Settings):
         default=False,
         description="Encrypt secrets and boot disks with a KMS key, and [more](hardening.md). Replaces pools.",
     )
-    kms_key: v.ResourceName | None = Field(
+    kms_key: v.KmsKey | None = Field(
         default=None, description="The full name of a key of your own for `hardened`. Otherwise one is made."
     )
     cost_allocation: bool | None = Field(

@@ -243,6 +243,15 @@ ClusterReference = Annotated[
 ResourceName = Annotated[
     _Identifier, _Form(r"[a-z0-9][-a-z0-9_.:/]*", "a resource's name", "Give its name or its path.", True)
 ]
+KmsKey = Annotated[
+    _Identifier,
+    _Form(
+        r"projects/[-a-z0-9.:]+/locations/[-a-z0-9]+/keyRings/[-\w]+/cryptoKeys/[-\w]+",
+        "a key",
+        "Give its full name, as projects/PROJECT/locations/REGION/keyRings/RING/cryptoKeys/KEY.",
+        may_be_output=True,
+    ),
+]
 ServiceAccount = Annotated[
     _Identifier,
     _Form(

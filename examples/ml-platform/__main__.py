@@ -1,4 +1,4 @@
-"""An ML platform: Spot GPUs that fall back, a CI pool, an add-on from a Helm chart, and a server that reads a bucket."""
+"""An ML platform: Spot GPUs that fall back, a CI pool, a Helm chart's add-on, and a server that reads a bucket."""
 
 import pulumi
 import pulumi_gcp as gcp

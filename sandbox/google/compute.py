@@ -8,7 +8,7 @@ from components.gke.machines import machine, machine_names
 from ..cluster.api import Json
 from ..cluster.gke_cluster import GkeCluster
 from .errors import GoogleError, already_exists, not_found
-from .iam import Iam
+from .iam import Iam, number_of
 from .operations import Operation, Operations
 from .rest import Request, Route
 
@@ -44,6 +44,7 @@ class Compute:
             (f"DELETE {_KEPT}/*", self._delete),
             ("POST compute/projects/*/regions/*/addresses/*/setLabels", self._set_labels),
             ("GET compute/projects/*/(global|regions/*)/operations/*", self._poll),
+            ("GET compute/projects/*", self._get_project),
             ("GET compute/projects/*/zones/*/instanceGroupManagers", self._list_groups),
             ("GET compute/projects/*/zones/*/machineTypes", self._list_machine_types),
         ]
@@ -57,6 +58,11 @@ class Compute:
         if "/regions/" in path:
             links["region"] = _LINK + path.rsplit("/", 2)[0]
         self.resources[path] = _DEFAULTS[path.split("/")[-2]] | fields | links
+
+    def _get_project(self, request: Request) -> Json:
+        """The provider asks by number, for a bucket's project."""
+        asked = request.part("projects")
+        return {"name": next((each for each, _ in self._iam.services.copy() if number_of(each) == asked), asked)}
 
     def _insert(self, request: Request) -> Json:
         self._iam.require(request.part("projects"), "compute")

@@ -11,6 +11,10 @@ _ROLE = "roles/cloudkms.cryptoKeyEncrypterDecrypter"
 SECRETS_AGENT, DISKS_AGENT = "container-engine-robot", "compute-system"
 
 
+def _agent(project: str, name: str) -> str:
+    return f"serviceAccount:service-{number_of(project)}@{name}.iam.gserviceaccount.com"
+
+
 class Kms:
     def __init__(self, iam: Iam) -> None:
         self._iam = iam
@@ -28,9 +32,15 @@ class Kms:
             (f"POST {_KEYS}/*:setIamPolicy", self._set_policy),
         ]
 
+    def add_key(self, key: str, project: str) -> None:
+        """One that the user already has, with the grants that a cluster in the project needs."""
+        self.resources[key] = {"name": key, "primary": {"state": "ENABLED"}}
+        members = [_agent(project, each) for each in (SECRETS_AGENT, DISKS_AGENT)]
+        self.policies[key] = {"bindings": [{"role": _ROLE, "members": members}]}
+
     def can_use(self, key: str, project: str, agent: str) -> bool:
         """Whether one of a project's service agents may encrypt and decrypt with the key."""
-        member = f"serviceAccount:service-{number_of(project)}@{agent}.iam.gserviceaccount.com"
+        member = _agent(project, agent)
         bindings = self.policies.get(key, {}).get("bindings") or ()
         is_granted = any(each["role"] == _ROLE and member in each.get("members", ()) for each in bindings)
         return is_granted and self.resources[key]["primary"]["state"] == "ENABLED"

@@ -1,4 +1,4 @@
-"""The example workflow: actionlint accepts it, and its scripts decide as documented."""
+"""The workflows that `init` writes: actionlint accepts them, and their scripts decide as documented."""
 
 import os
 import subprocess
@@ -8,12 +8,22 @@ from pathlib import Path
 import pytest
 import yaml
 
+from components.commands.init.files import TEMPLATES
 from sandbox.tools.programs import conda_prefix
 from tests.unit.commands.review.previews import OUR_POOL, POOL, preview, step
 
 ROOT = Path(__file__).parents[2]
-WORKFLOW = ROOT / "examples" / "github-actions" / "preview.yml"
-STEPS = yaml.safe_load(WORKFLOW.read_bytes())["jobs"]["preview"]["steps"]
+STEPS = yaml.safe_load((TEMPLATES / "preview.yml").read_bytes())["jobs"]["preview"]["steps"]
+DEPLOY = yaml.safe_load((TEMPLATES / "deploy.yml").read_bytes())["jobs"]
+POOL_DELETED = preview(step("delete", OUR_POOL, POOL))
+POOL_GROWN = preview(
+    step(
+        "update",
+        OUR_POOL,
+        POOL | {"autoscaling": {"totalMaxNodeCount": 3}},
+        POOL | {"autoscaling": {"totalMaxNodeCount": 9}},
+    )
+)
 
 
 def actionlint(text):
@@ -21,11 +31,12 @@ def actionlint(text):
     return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
 
 
-def test_actionlint_accepts_it_and_would_catch_a_slip():
-    text = WORKFLOW.read_text()
+@pytest.mark.parametrize("name", ["preview.yml", "deploy.yml"])
+def test_actionlint_accepts_it_and_would_catch_a_slip(name):
+    text = (TEMPLATES / name).read_text()
     accepted = actionlint(text)
     assert (accepted.returncode, accepted.stdout) == (0, "")
-    assert "stak" in actionlint(text.replace("matrix.stack", "matrix.stak")).stdout
+    assert "reveiw" in actionlint(text.replace("steps.review", "steps.reveiw")).stdout
 
 
 def run_step(workflow_step, directory, **variables):
@@ -39,29 +50,77 @@ def script(path, body):
     path.chmod(0o755)
 
 
+def with_tools(workflow_step, folder, printed, pulumi_status=0, **variables):
+    """Runs a step with a `pulumi` that prints a preview. Returns its exit status and its outputs."""
+    (folder / "printed").write_text(printed)
+    (folder / "output").write_text("")
+    script(folder / "pulumi", f'echo "$*" >> calls; cat printed; exit {pulumi_status}')
+    script(folder / ".venv/bin/gke-zero", f'exec "{sys.executable}" -m components.commands "$@"')
+    variables |= {"STACK": "dev", "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output", "PYTHONPATH": str(ROOT)}
+    status = run_step(workflow_step, folder, **variables).returncode
+    return status, dict(line.split("=") for line in (folder / "output").read_text().splitlines())
+
+
+def named(identifier):
+    return next(each for each in STEPS if each.get("id") == identifier)
+
+
 @pytest.mark.parametrize(
-    ("printed", "pulumi_status", "status", "posted"),
+    ("printed", "pulumi_status", "drift", "status", "posted"),
     [
-        (preview(step("delete", OUR_POOL, POOL)), 0, 1, "1 disruptive change"),
-        ("", 255, 2, "the preview failed before it began"),
-        (preview(), 255, 2, "The preview of dev failed"),
+        (POOL_DELETED, 0, "", "1", "1 disruptive change"),
+        (POOL_GROWN, 0, "", "0", "## Stack"),
+        (POOL_GROWN, 0, "--drift", "1", "## Stack"),
+        (preview(), 0, "--drift", "0", "## "),
+        ("", 255, "", "2", "the preview failed before it began"),
+        (preview(), 255, "", "2", "The preview of dev failed"),
     ],
-    ids=["disruptive", "nothing printed", "a failure that the JSON does not show"],
+    ids=["disruptive", "harmless", "drift", "no drift", "nothing printed", "a failure that the JSON does not show"],
 )
-def test_the_review_is_kept_for_posting_whatever_happens(tmp_path, printed, pulumi_status, status, posted):
-    (tmp_path / "printed").write_text(printed)
-    script(tmp_path / "pulumi", f"cat printed; exit {pulumi_status}")
-    script(tmp_path / ".venv/bin/gke-zero", f'exec "{sys.executable}" -m components.commands "$@"')
-    review = next(each for each in STEPS if each.get("id") == "review")
-    variables = {"STACK": "dev", "GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output"}
-    assert run_step(review, tmp_path, PYTHONPATH=str(ROOT), **variables).returncode == 0
-    assert (tmp_path / "output").read_text() == f"status={status}\n"
+def test_the_review_is_kept_for_posting_whatever_happens(tmp_path, printed, pulumi_status, drift, status, posted):
+    ended, outputs = with_tools(named("review"), tmp_path, printed, pulumi_status, DRIFT=drift)
+    assert (ended, outputs["status"]) == (0, status)
     assert posted in (tmp_path / "review.md").read_text()
+    assert "--refresh" in (tmp_path / "calls").read_text()
 
 
-@pytest.mark.parametrize(
-    ("status", "accepted", "passes"),
-    [("0", "false", True), ("1", "false", False), ("1", "true", True), ("2", "true", False)],
-)
-def test_the_label_accepts_a_disruption_but_never_a_failure(tmp_path, status, accepted, passes):
-    assert (run_step(STEPS[-1], tmp_path, STATUS=status, ACCEPTED=accepted).returncode == 0) is passes
+GH = """case "$*" in
+  *--paginate*) if [ -f posted ]; then echo 7; fi ;;
+  *"--jq .body") cat posted ;;
+  *) cp comment.md posted ;;
+esac"""
+
+
+def test_the_label_accepts_only_what_the_comment_showed(tmp_path):
+    script(tmp_path / "gh", GH)
+    (tmp_path / "review.md").write_text("## Stack\n")
+
+    def passes(digest, label=None, status="1"):
+        flags = {"HAS_LABEL": str(label is not None).lower(), "JUST_LABELED": str(label == "added").lower()}
+        ended, outputs = with_tools(named("post"), tmp_path, "", MARKER="<!-- m -->", DIGEST=digest, **flags)
+        assert ended == 0
+        return run_step(STEPS[-1], tmp_path, STATUS=status, DIGEST=digest, ACCEPTED=outputs["accepted"]).returncode == 0
+
+    assert not passes("pool", "added")  # Before anything was shown.
+    assert passes("pool", "added")
+    assert passes("pool", "kept")  # A push that does no more harm.
+    assert not passes("pool", "kept", status="2")
+    assert not passes("cluster", "kept")
+    assert not passes("cluster", "kept")
+    assert not passes("cluster")
+    assert passes("cluster", "added")
+    assert not passes("data", "added")  # A push came between the reading and the label.
+    assert passes("none", status="0")
+
+
+def test_prod_is_deployed_only_with_the_harm_that_was_approved(tmp_path):
+    review, deploy = (DEPLOY[job]["steps"][-1] for job in ("review-prod", "prod"))
+    ended, outputs = with_tools(review, tmp_path, POOL_GROWN)
+    assert ended == 0
+    assert with_tools(deploy, tmp_path, POOL_DELETED, APPROVED=outputs["digest"])[0] == 1
+    assert "up --stack" not in (tmp_path / "calls").read_text()
+    assert with_tools(deploy, tmp_path, POOL_GROWN, APPROVED=outputs["digest"])[0] == 0
+    assert "up --stack prod" in (tmp_path / "calls").read_text()
+    assert with_tools(review, tmp_path, POOL_DELETED)[0] == 0
+    assert with_tools(review, tmp_path, POOL_GROWN, 255)[0] != 0
+    assert DEPLOY["prod"]["environment"] == "prod"

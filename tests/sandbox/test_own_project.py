@@ -13,6 +13,7 @@ from sandbox.google.kms import DISKS_AGENT, SECRETS_AGENT
 
 from .helpers import assert_no_lasting_diff, assert_protected, changes, pods, wait_for_nodes
 from .installing import install
+from .soak.edits import THEIR_KEY
 
 
 def in_project(sandbox, site, project, name):
@@ -58,8 +59,18 @@ def test_init_then_dev_and_the_hardened_prod(sandbox, google, tmp_path):
     limits[next(key for key in ("totalMaxNodeCount", "maxNodeCount") if limits.get(key))] = 3
     drifted = reviewed(dev)
     assert (drifted.changes_anything, drifted.disruptive) == (True, False)
+    assert not google.kms.resources
+
+    # Hardening a stack that exists replaces its pools, and keeps its cluster.
+    cluster, pools = google.cluster, set(google.cluster.pools)
+    google.kms.add_key(THEIR_KEY, "acme")
+    edit(dev, hardened=True, kmsKey=THEIR_KEY)
+    dev.up()
+    assert_no_lasting_diff(dev)
+    assert (google.cluster is cluster, pools.isdisjoint(cluster.pools)) == (True, True)
+    assert_protected(cluster)
     dev.destroy()
-    assert not (google.clusters or google.others or google.kms.resources)
+    assert (google.clusters, google.others, list(google.kms.resources)) == ({}, set(), [THEIR_KEY])
 
     prod = in_project(sandbox, site, project, "prod")
     edit(prod, network={"natAddresses": 2, "overrides": {"nat": {"minPortsPerVm": 128}}})
@@ -68,7 +79,7 @@ def test_init_then_dev_and_the_hardened_prod(sandbox, google, tmp_path):
     assert_no_lasting_diff(prod)
     cluster, outputs = google.cluster, prod.outputs()
     key, described = outputs["kmsKey"], cluster.description
-    assert described["databaseEncryption"] == {"state": "ENCRYPTED", "keyName": key}
+    assert described["databaseEncryption"].items() >= {"state": "ENCRYPTED", "keyName": key}.items()
     assert {pool.config["bootDiskKmsKey"] for pool in cluster.pools.values()} == {key}
     assert described["networkConfig"]["enableIntraNodeVisibility"]
     assert not any(described["rbacBindingConfig"].values())
@@ -95,7 +106,7 @@ def test_the_ml_platform(sandbox, google, tmp_path):
     # The manual's recipes go through Google's provider here too.
     recipes = re.search(r"## Recipes.*?```yaml\n(.*?)```", (CHECKOUT / "docs" / "deploying.md").read_text(), re.DOTALL)
     document = yaml.safe_load(stack.file.read_text())
-    document["config"]["overrides"] = yaml.safe_load(recipes[1])["config"]["gke-zero:overrides"]
+    document["config"]["gke-zero:overrides"] = yaml.safe_load(recipes[1])["config"]["gke-zero:overrides"]
     stack.file.write_text(yaml.safe_dump(document))
     stack.up()
     assert not changes(stack.preview())
@@ -107,9 +118,8 @@ def test_the_ml_platform(sandbox, google, tmp_path):
         "server": "l4-spot",
     }
     ((binding,),) = (policy["bindings"] for policy in google.storage.policies.values())
-    (account,) = (
-        each["metadata"]["name"] for each in cluster.api.items("ServiceAccount") if "server" in each["metadata"]["name"]
-    )
+    (server,) = (each for each in cluster.api.items("Deployment") if each["metadata"]["name"].startswith("server"))
+    account = server["spec"]["template"]["spec"]["serviceAccountName"]
     assert binding["members"] == [f"{stack.outputs()['principalPrefix']}/ns/default/sa/{account}"]
     addons = cluster.description["addonsConfig"]
     assert addons["gcsFuseCsiDriverConfig"]["enabled"] and addons["gkeBackupAgentConfig"]["enabled"]

@@ -11,6 +11,7 @@ from . import reshaping
 
 TIMEOUT_MINUTES = 0.4
 HOST_PROJECT = "host-project"
+THEIR_KEY = "projects/keys/locations/us-central1/keyRings/ring/cryptoKeys/key"
 VPC = {"name": "vpc", "subnetwork": "gke", "podRange": "pods", "serviceRange": "services"}
 OPEN_ALL_DAY = {"start": "00:00", "hours": 24}
 
@@ -127,6 +128,11 @@ _OF_A_NEW_CLUSTER = {
     "releaseChannel": one_of("stable", "none", None, weight=2),
     "version": one_of("1.35", VERSION, weight=2),
     "networkPolicy": one_of("calico", "none", None, weight=0.5),
+    "hardened": one_of(True, None, only=_is_new),
+    "kmsKey": one_of(THEIR_KEY, None, weight=0.5, needs={"hardened": True}, only=_is_new),
+    "costAllocation": one_of(True, False, only=_is_new),
+    "network.natAddresses": one_of(1, 2, weight=0.3, needs={"network": {}}),
+    "network.overrides": one_of({"nat": {"minPortsPerVm": 128}}, weight=0.1, needs={"network": {}}),
     "network.name": one_of("other", weight=0.3, needs={"network": VPC | {"subnetwork": "other"}}),
     "network.subnetwork": one_of("gke", "more", weight=0.3, needs={"network": VPC}),
     "network.project": one_of(HOST_PROJECT, None, weight=0.3, only=_is_on_their_vpc),

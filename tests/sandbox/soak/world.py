@@ -10,7 +10,7 @@ from tests.sandbox.helpers import PROJECT, specs, their_cluster, their_pool
 from tests.sandbox.promise import OURS
 
 from .draft import Draft
-from .edits import HOST_PROJECT
+from .edits import HOST_PROJECT, THEIR_KEY
 from .reshaping import NEVER_ADOPTED
 
 ADOPTABLE = ("main-pool", "db-pool")
@@ -45,7 +45,7 @@ class World:
         self.warned_of = set()  # Users' workloads that a preview has named, and whose pods have not restarted since.
         self.results = []  # Of this step's commands.
         if self.makes_the_cluster:
-            self._add_vpcs()
+            self._add_vpcs_and_key()
 
     @property
     def cluster(self):
@@ -101,7 +101,8 @@ class World:
         cluster.wait_until_steady()
         self.before[name] = specs(cluster)
 
-    def _add_vpcs(self):
+    def _add_vpcs_and_key(self):
+        self.google.kms.add_key(THEIR_KEY, PROJECT)
         ranges = [{"rangeName": name, "ipCidrRange": cidr} for name, cidr in _RANGES.items()]
         for project in (PROJECT, HOST_PROJECT):
             self.google.iam.services.add((project, "compute.googleapis.com"))

@@ -20,7 +20,8 @@ def requirement(source: str) -> str:
         raise InputError(f"{plain(source)!r} is not a URL that pip can install from. {_ASK}")
     # A token has no place in a repository. The user of an SSH URL is no secret.
     public = re.sub(r"^((?:git\+)?https?://)[^/]*@", r"\1", source)
-    return f"gke-zero @ {public}"
+    # Older pip refuses a Git URL that has no host.
+    return f"gke-zero @ {public.replace('git+file:///', 'git+file://localhost/')}"
 
 
 def installed_from() -> str:

@@ -82,6 +82,7 @@ def test_it_asks_at_a_terminal(monkeypatch, tmp_path):
 def test_the_requirement_is_where_this_copy_came_from(monkeypatch):
     git = {"url": "https://token@example.com/o/r.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
     assert requirement(source_in(git)) == "gke-zero @ git+https://example.com/o/r.git@abc"
+    assert requirement("git+file:///src@abc") == "gke-zero @ git+file://localhost/src@abc"
     wheel = {"url": "https://example.com/g.whl", "archive_info": {"hashes": {"sha256": "f00"}}}
     assert source_in(wheel) == "https://example.com/g.whl#sha256=f00"
     monkeypatch.setattr("components.commands.init.source.distributions", lambda name: [])

@@ -28,6 +28,7 @@ _MADE_TWICE_HARMLESSLY = (
     "kubernetes:policy/v1:PodDisruptionBudget",
     "gcp:projects/service:Service",
     "gcp:projects/iAMMember:IAMMember",
+    "gcp:kms/cryptoKeyIAMMember:CryptoKeyIAMMember",
 )
 
 

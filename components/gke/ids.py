@@ -15,6 +15,9 @@ _ID_FORMATS = {
     "gcp:compute/subnetwork:Subnetwork": "projects/{project}/regions/{region}/subnetworks/{name}",
     "gcp:compute/router:Router": "projects/{project}/regions/{region}/routers/{name}",
     "gcp:compute/routerNat:RouterNat": "{project}/{region}/{router}/{name}",
+    "gcp:compute/address:Address": "projects/{project}/regions/{region}/addresses/{name}",
+    "gcp:kms/keyRing:KeyRing": "projects/{project}/locations/{location}/keyRings/{name}",
+    "gcp:kms/cryptoKey:CryptoKey": "{keyRing}/cryptoKeys/{name}",
     "gcp:serviceaccount/account:Account": (
         "projects/{project}/serviceAccounts/{accountId}@{project}.iam.gserviceaccount.com"
     ),
@@ -23,7 +26,8 @@ _ID_FORMATS = {
 
 def resource_id(type_token: str, fields: Mapping[str, Any]) -> str | None:
     """The provider's id for a resource, or None if a part is missing. A field may hold a name or a whole path."""
-    names = {key: value.rpartition("/")[2] for key, value in fields.items() if isinstance(value, str)}
+    texts = {key: value for key, value in fields.items() if isinstance(value, str)}
+    names = {key: value if key == "keyRing" else value.rpartition("/")[2] for key, value in texts.items()}
     try:
         return _ID_FORMATS[type_token].format_map(names)
     except KeyError:

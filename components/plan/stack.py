@@ -48,7 +48,7 @@ def checked_plan(
     later = [as_written(problem, written) for problem in planned.problems] if planned else []
     problems += _without_echoes(later, problems)
     if problems or settings is None or planned is None:
-        raise SettingsError(source, problems, locate)
+        raise SettingsError(source, [*map(_with_the_way_out, problems)] if locate else problems, locate)
     return settings, planned
 
 
@@ -63,6 +63,13 @@ def plan_stack(stack: StackFile) -> Plan:
 
 def plan_stack_file(path: Path, content: str | bytes | None = None) -> Plan:
     return plan_stack(read_stack_file(path, content))
+
+
+def _with_the_way_out(problem: Problem) -> Problem:
+    """A stack file's key that only looks like a setting may be the user's own."""
+    if len(problem.path) == 1 and problem.message.startswith(("unknown setting", "this is a pool's setting")):
+        return Problem(problem.path, f"{problem.message} If the key is your own, give it a type in Pulumi.yaml.")
+    return problem
 
 
 def _without_echoes(later: Sequence[Problem], earlier: Sequence[Problem]) -> list[Problem]:

@@ -16,6 +16,7 @@ _T4 = {"type": "nvidia-tesla-t4"}
 _SLICE = {"machineType": "ct5lp-hightpu-4t", "tpu": {"topology": "4x4"}}
 _IRONWOOD = {"machineType": "tpu7x-standard-4t", "maxNodes": 2}
 _LIMITS = {"autoProvisioning": True, "limits": {"cpu": 256, "memoryGb": 1024}}
+_HARDENED = {"hardened": True, "kmsKey": "projects/keys/locations/us-central1/keyRings/ring/cryptoKeys/key"}
 _ACCOUNT = "other-nodes@my-project.iam.gserviceaccount.com"
 
 
@@ -54,6 +55,9 @@ CLUSTER_EDITS = {
     "zones": ({}, {"zones": ["us-central1-a", "us-central1-b"]}),
     "releaseChannel": ({}, {"releaseChannel": "extended"}),
     "authorizedNetworks": ({}, {"authorizedNetworks": ["203.0.113.0/24"]}),
+    "hardened": ({}, _HARDENED),
+    "kmsKey": (_HARDENED, _HARDENED | {"kmsKey": f"{_HARDENED['kmsKey']}-other"}),
+    "costAllocation": ({}, {"costAllocation": True}),
     "maintenance.days": _window(days=["fri", "sat", "sun"]),
     "maintenance.start": _window(start="22:30"),
     "maintenance.hours": _window(hours=24),
@@ -125,8 +129,8 @@ OTHER_CLUSTERS = {
     },
 }
 SEND_NOTHING_TO_GOOGLE = {"maxMonthlyCost", "systemWorkloads"}
-# tests/sandbox/test_classes.py, test_adoption.py and test_stack_files.py deploy these.
-TESTED_APART = {"classes", "alerts"}
+# tests/sandbox/test_classes.py, test_adoption.py, test_stack_files.py and test_own_project.py deploy these.
+TESTED_APART = {"classes", "alerts", "network.natAddresses", "network.overrides"}
 POOL_SETTINGS_TESTED_APART = {"adopt", "fixedNodes", "warm", "hourlyPrice"}
 
 LOOKUPS = {

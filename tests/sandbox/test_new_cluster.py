@@ -171,6 +171,7 @@ def test_a_real_cluster_deploys(sandbox, google, name):
             manifests.budget(app, {"k8s-app": app}) for app in ("kube-dns", "kube-dns-autoscaler", "event-exporter")
         ]
         google.on_cluster = lambda cluster: cluster.addon_manager.extra.extend(theirs)
+        google.kms.add_key(plan_stack_file(file).cluster_inputs["databaseEncryption"]["keyName"], "my-project")
     stack = sandbox.stack(name, file)
     stack.up()
     cluster = google.cluster

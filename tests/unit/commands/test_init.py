@@ -128,7 +128,8 @@ def test_a_key_of_ones_own_is_named_and_left_alone(project, line):
     ["hardend: true", "maxMontlyCost: 5", "extend: base.yaml", "region: x", "spot: true", "gpus: {machineType: a}"],
 )
 def test_a_misspelt_or_misplaced_setting_is_still_an_error(project, line):
-    assert project(line).status == 2
+    result = project(line)
+    assert (result.status, "If the key is your own, give it a type" in result.err) == (2, True)
 
 
 def test_a_declared_key_is_ones_own_whatever_it_is_like(project):

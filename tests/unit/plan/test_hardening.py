@@ -3,6 +3,7 @@
 import pytest
 
 from components import Cluster
+from components.commands.recover import recovered
 from components.plan.hardening import OWN_KEY
 from components.plan.network_inputs import network_inputs
 from tests.mocks import run
@@ -101,3 +102,20 @@ def test_the_key_and_its_grants_are_never_deleted_and_a_given_key_is_left_alone(
     assert (api.inputs["service"], len(kept)) == ("cloudkms.googleapis.com", 4)
     assert all(each.request.retainOnDelete for each in kept)
     assert of_kms(kms_key=KEY) == []
+
+
+def test_a_key_that_a_killed_up_was_making_is_recovered_and_still_kept():
+    ring = KEY.partition("/cryptoKeys")[0]
+    pending = {
+        "gcp:kms/keyRing:KeyRing": {"project": "keys", "location": "us-central1", "name": "r"},
+        "gcp:kms/cryptoKey:CryptoKey": {"keyRing": ring, "name": "k"},
+        "gcp:kms/cryptoKeyIAMMember:CryptoKeyIAMMember": {"cryptoKeyId": KEY},
+    }
+    resources = [
+        {"urn": kind, "type": kind, "inputs": inputs, "retainOnDelete": True} for kind, inputs in pending.items()
+    ]
+    found = recovered(
+        {"deployment": {"pending_operations": [{"type": "creating", "resource": each} for each in resources]}}
+    )
+    assert (found.adopted, found.unknown) == ([ring, KEY], [])
+    assert all(each["retainOnDelete"] for each in found.state["deployment"]["resources"])

@@ -92,7 +92,7 @@ def test_init_then_dev_and_the_hardened_prod(sandbox, google, tmp_path):
     edit(prod, hardened=False, deletionProtection=False)
     assert reviewed(prod).disruptive
     prod.up()
-    assert google.cluster is cluster
+    assert (google.cluster is cluster, cluster.description["databaseEncryption"]["keyName"]) == (True, key)
     prod.destroy()
     assert not (google.clusters or google.others)
     assert all(google.kms.can_use(key, "acme", agent) for agent in (SECRETS_AGENT, DISKS_AGENT))

@@ -1,5 +1,6 @@
 """`hardened`, overrides that weaken a default, and the VPC's own settings."""
 
+import pulumi
 import pytest
 
 from components import Cluster
@@ -119,3 +120,14 @@ def test_a_key_that_a_killed_up_was_making_is_recovered_and_still_kept():
     )
     assert (found.adopted, found.unknown) == ([ring, KEY], [])
     assert all(each["retainOnDelete"] for each in found.state["deployment"]["resources"])
+
+
+def test_a_principal_needs_workload_identity():
+    found = {"name": "prod", "project": "my-project", "location": "us-central1-a", "endpoint": "127.0.0.1"}
+    settings = {"location": "us-central1-a", "existing": {"cluster": "prod"}}
+
+    def program():
+        pulumi.export("member", Cluster("c", settings).principal("default", "app"))
+
+    with pytest.raises(pulumi.RunError, match="needs Workload Identity"):
+        run(program, getCluster=found)

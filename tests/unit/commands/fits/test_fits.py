@@ -1,5 +1,6 @@
 """`gke-zero fits` on Kubernetes' own kinds."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -237,3 +238,19 @@ def test_a_daemon_set_must_tolerate_the_pools_where_work_runs(fits):
         0,
         True,
     )
+
+
+def test_running_out_of_memory_is_bad_input(command, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("components.commands.fits.manifests.yaml_documents", exhausted)
+    result = command("fits", stdin=json.dumps(app()))
+    assert (result.status, "too large for the memory" in result.err) == (2, True)
+
+
+def test_a_gzipped_file_past_the_limit_is_refused_before_it_is_unpacked(command, monkeypatch):
+    Path("big.gz").write_bytes(gzip.compress(bytes(17 * 2**20), 1))
+    monkeypatch.delattr("gzip.decompress")
+    result = command("fits", "big.gz")
+    assert (result.status, "over the limit of 16 MiB" in result.err) == (2, True)

@@ -11,17 +11,17 @@ import pulumi_kubernetes as k8s
 
 from .common.errors import InputError
 from .compute_class import ComputeClass
-from .gke.access import AUTH_PLUGIN, AUTH_PLUGIN_HINT
+from .gke.access import AUTH_PLUGIN, AUTH_PLUGIN_HINT, Access
 from .gke.labels import SYSTEM_POOL
 from .gke.provider_fields import field_at
 from .infra.alerts import make_alerts
+from .infra.gke_cluster import adopt_cluster, fields_to_reach, make_cluster
 from .infra.interrupted import refuse_a_plain_rerun
-from .infra.lookups import cluster_fields, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
-from .infra.names import LONGEST_GKE_NAME, as_keywords, google_name, stack_name
+from .infra.lookups import FoundCluster, locate_cluster, look_up_cluster, look_up_own_cluster, look_up_subnet
+from .infra.names import stack_name
 from .infra.network import make_network
 from .infra.node_pool import PoolContext
 from .infra.outputs import (
-    LONG_TIMEOUTS,
     after,
     all_known_or_none,
     once_all_registered,
@@ -32,7 +32,7 @@ from .infra.outputs import (
 )
 from .infra.own_pools import is_an_account_of_ours, is_named_as_of_cluster, own_pools
 from .infra.pool_safety import PoolSafety, access_to, planned_nodes
-from .infra.project import Foundation, make_foundation, project_number
+from .infra.project import foundation_on_existing, make_foundation, project_number
 from .infra.stack_config import StackConfig
 from .infra.warnings import report_warnings
 from .node_pool import SystemPool, SystemPoolOfCluster, WorkloadPool, WorkloadPoolOfCluster
@@ -41,9 +41,8 @@ from .nodepool.model import Pool
 from .nodepool.placement import Placement
 from .pinning.running_pods import Pinning, Update, Verdict
 from .plan.cluster import Plan, plan_cluster
-from .plan.cluster_inputs import with_identities
 from .plan.cluster_rules import Subnet
-from .plan.hardening import key_of, with_key
+from .plan.hardening import key_of
 from .plan.pool_changes import pool_changes
 from .plan.stack import checked_plan
 from .plan.summary import monthly_json, summary_lines
@@ -58,7 +57,7 @@ class Cluster(pulumi.ComponentResource):
     """A cluster with its VPC, service account, system pool, workload pools, pins and PDBs."""
 
     cluster: gcp.container.Cluster | None
-    """None with `existing`."""
+    """None with `existing`, unless that has `whole`."""
     system_pool: SystemPool | None
     """None with `existing.system_pool`."""
     pools: dict[str, WorkloadPool]
@@ -106,9 +105,8 @@ class Cluster(pulumi.ComponentResource):
         existing = settings.existing and locate_cluster(settings.existing.cluster, settings.location, settings.project)
         project = existing.project if existing else settings.project
         # Placements are plain values, and differ with auto-provisioning. So look at once, unless something comes first.
-        at_once = bool(
-            first.adopted or (existing and existing.is_plain and not (opts and (opts.depends_on or opts.parent)))
-        )
+        adopts = first.adopted or first.adopted_cluster
+        at_once = bool(adopts or (existing and existing.is_plain and not (opts and (opts.depends_on or opts.parent))))
         found = look_up_cluster(existing, self, at_once=at_once) if existing else None
         today = found.today if found else None
         first = self._plan(ClusterFacts.from_provider(today), None) if today else first
@@ -116,7 +114,7 @@ class Cluster(pulumi.ComponentResource):
             own_pools, name, planned=[*first.planned], is_named_as_ours=self._is_named_as_ours, parent=self
         )
         ownership = owning(found.fields) if found else None
-        subnet = look_up_subnet(settings, self) if settings.network.name is not None else None
+        subnet = look_up_subnet(settings, self) if settings.network.name is not None and not found else None
         plan = all_known_or_none(ownership and ownership.cluster, subnet, refuse_a_plain_rerun()).apply(
             lambda looked_up: self._report(self._plan(*looked_up[:2]) if any(looked_up) else first, project)
         )
@@ -124,38 +122,38 @@ class Cluster(pulumi.ComponentResource):
         def options_after(step: pulumi.Output[Any]) -> pulumi.ResourceOptions:
             return pulumi.ResourceOptions(parent=self, depends_on=after(step))
 
-        foundation, self.cluster, self.nat_addresses = None, None, []
-        if found:
-            self.network, self.subnetwork, self.workload_pool = (
-                found.fields.apply(partial(_value_at, path))
-                for path in ("network", "subnetwork", "workloadIdentityConfig.workloadPool")
+        foundation, own_cluster, self.nat_addresses = None, None, []
+        if not found:
+            foundation = make_foundation(name, first, project, options_after(plan))
+            on_foundation = options_after(plan).merge(pulumi.ResourceOptions(depends_on=foundation.ready))
+            vpc = make_network(name, settings, on_foundation)
+            own_cluster, self.nat_addresses = (
+                make_cluster(name, first, foundation, vpc, on_foundation),
+                vpc.nat_addresses,
             )
-        else:
-            foundation = make_foundation(name, settings, project, options_after(plan))
-            self.cluster = self._make_cluster(first, foundation, options_after(plan))
-            self.network, self.subnetwork = self.cluster.network, self.cluster.subnetwork  # type: ignore[assignment]
-            # GKE makes the identity pool with a project's first cluster, so a grant to it has to wait.
-            self.workload_pool = self.cluster.workload_identity_config.workload_pool
-        access = access_to(_fields_of(self.cluster) if self.cluster else found.fields if found else unknown())
-        self.name = self.cluster.name if self.cluster else access.apply(lambda known: known.name)
-        self.kubeconfig = access.apply(lambda known: known.kubeconfig)
-        self.connect = access.apply(lambda known: known.connect_command)
-
+        access = access_to(fields_to_reach(own_cluster) if own_cluster else found.fields if found else unknown())
         mark, live = ownership or owning(look_up_own_cluster(access, self))
-        safety = PoolSafety(access, settings.system_workloads)
         update = pulumi.Output.all(plan, live).apply(lambda both: self._update(*both))
         # A cluster of ours is updated first, since only then is its name known.
-        verdict = safety.check(update, self, "Nothing was changed." if found else "No pool was changed.")
+        untouched = "Nothing was changed." if found else "No pool was changed."
+        verdict = PoolSafety(access, settings.system_workloads).check(update, self, untouched)
         checked = options_after(verdict)
-        if found and first.makes_pools:
-            foundation = make_foundation(name, settings, project, checked)
-        ready, own_key = (foundation.ready, foundation.own_key) if foundation else ([], None)
+
+        self._is_new, self.cluster, self._adopted = not found, own_cluster, list[pulumi.Resource]()
+        if today and first.adopted_cluster:
+            self.cluster, foundation = adopt_cluster(name, first, Access.from_provider(today), project, checked)
+            self._adopted = [self.cluster]
+            # Otherwise the lookup serves, which is fresher than the state.
+            access = access_to(fields_to_reach(self.cluster)) if first.adopted_cluster.changes_endpoints else access
+        elif found:
+            foundation = foundation_on_existing(name, first, project, checked)
+        safety = PoolSafety(access, settings.system_workloads)
+        self._set_outputs(access, found)
+        ready = [*(foundation.ready if foundation else ()), *self._adopted]
+        own_key, account = (foundation.own_key, foundation.node_service_account) if foundation else (None, None)
         self.kms_key = pulumi.Output.from_input(own_key or key_of(settings)) if settings.hardened else None
-        self.node_service_account = pulumi.Output.from_input(
-            foundation.node_service_account
-            if foundation
-            else plan.apply(lambda final: final.cluster.node_service_account)
-        )
+        theirs = plan.apply(lambda final: final.cluster.node_service_account)
+        self.node_service_account = pulumi.Output.from_input(account) if account else theirs
 
         @cache
         def pins_moved() -> pulumi.Output[None]:
@@ -171,12 +169,12 @@ class Cluster(pulumi.ComponentResource):
                 existing.name if existing else self.name,
                 settings.location,
                 project,
-                foundation.node_service_account if foundation else None,
+                account,
                 safety,
                 mark,
                 go_ahead(label),
                 cluster_id=found.id if found else None,
-                own_cluster=self.cluster,
+                own_cluster=own_cluster,
                 own_key=own_key,
                 is_guarded=bool(existing),  # Only there can system pods have no other pool than this one.
             )
@@ -207,12 +205,12 @@ class Cluster(pulumi.ComponentResource):
                 **dict(settings.system_workloads),
                 node_selector=first.system_selector,
                 max_nodes=plan.apply(lambda final: final.system_max_nodes),
-                cluster_identifier=self.cluster.id if self.cluster else access.apply(lambda known: known.id),
+                cluster_identifier=own_cluster.id if own_cluster else access.apply(lambda known: known.id),
             ),
             ClusterContext(
                 self.kubeconfig,
                 plan.apply(lambda final: final.cluster.addons),
-                self.cluster,
+                own_cluster,
                 plan.apply(lambda final: planned_nodes(final.planned[SYSTEM_POOL])) if first.system_pool else (),
                 mark,
             ),
@@ -249,7 +247,7 @@ class Cluster(pulumi.ComponentResource):
             "nodeServiceAccount": self.node_service_account,
             "workloadPool": self.workload_pool,
             # On an existing cluster we may lack the right to read its project.
-            **({"principalPrefix": self._principal_prefix} if self.cluster else {}),
+            **({"principalPrefix": self._principal_prefix} if self._is_new else {}),
             **({"natAddresses": self.nat_addresses} if self.nat_addresses else {}),
             **({"kmsKey": self.kms_key} if self.kms_key else {}),
         }
@@ -266,6 +264,22 @@ class Cluster(pulumi.ComponentResource):
         number = project_number(self.workload_pool.apply(project_of), self)
         form = "principal://iam.googleapis.com/projects/{}/locations/global/workloadIdentityPools/{}/subject"
         return pulumi.Output.format(form, number, self.workload_pool)
+
+    def _set_outputs(self, access: pulumi.Output[Access], found: FoundCluster | None) -> None:
+        self.kubeconfig = access.apply(lambda known: known.kubeconfig)
+        self.connect = access.apply(lambda known: known.connect_command)
+        if self.cluster:
+            self.name = self.cluster.name
+            self.network, self.subnetwork = self.cluster.network, self.cluster.subnetwork  # type: ignore[assignment]
+            # GKE makes the identity pool with a project's first cluster, so a grant to it has to wait.
+            identity = self.cluster.workload_identity_config
+            self.workload_pool = identity.apply(lambda config: (config and config.workload_pool) or None)
+        elif found:
+            self.name = access.apply(lambda known: known.name)
+            self.network, self.subnetwork, self.workload_pool = (
+                found.fields.apply(partial(_value_at, path))
+                for path in ("network", "subnetwork", "workloadIdentityConfig.workloadPool")
+            )
 
     def _is_named_as_ours(self, pool: Pool) -> bool:
         return is_named_as_of_cluster(self._prefix, pool)
@@ -285,9 +299,9 @@ class Cluster(pulumi.ComponentResource):
     def _pools_before_pins(self, verdict: Verdict) -> list[pulumi.Resource]:
         """All but those that wait for the pins to leave them: a zonal API server can restart as each pool is added."""
         if SYSTEM_POOL in verdict.waiting:  # The others wait for it in turn.
-            return []
+            return self._adopted
         pools = {SYSTEM_POOL: self.system_pool, **self.pools}
-        return [pool for label, pool in pools.items() if pool and label not in verdict.waiting]
+        return [*self._adopted, *(pool for label, pool in pools.items() if pool and label not in verdict.waiting)]
 
     def _plan(self, facts: ClusterFacts | None, subnet: Subnet | None) -> Plan:
         written = self._written
@@ -305,32 +319,6 @@ class Cluster(pulumi.ComponentResource):
     def _report(self, plan: Plan, project: pulumi.Input[str] | None) -> Plan:
         pulumi.log.info("\n".join(summary_lines(plan)), self)
         return report_warnings(plan, project, self)
-
-    def _make_cluster(
-        self, plan: Plan, foundation: Foundation, options: pulumi.ResourceOptions
-    ) -> gcp.container.Cluster:
-        options = options.merge(pulumi.ResourceOptions(depends_on=foundation.ready))
-        vpc = make_network(self._prefix, plan.settings, options)
-        self.nat_addresses = vpc.nat_addresses
-        workload_pool = foundation.project.apply(lambda project: f"{project}.svc.id.goog")
-        inputs = with_identities(plan.cluster_inputs, foundation.node_service_account, workload_pool)
-        inputs = with_key(inputs, foundation.own_key) | {"network": vpc.network, "subnetwork": vpc.subnetwork}
-        return gcp.container.Cluster(
-            google_name(self._prefix, LONGEST_GKE_NAME),
-            **as_keywords(gcp.container.ClusterArgs, inputs),
-            opts=options.merge(
-                pulumi.ResourceOptions(
-                    depends_on=vpc.ready,
-                    protect=plan.settings.protected or None,
-                    # These describe the default pool, which is gone. A difference would replace the cluster.
-                    ignore_changes=["nodeConfig", "initialNodeCount"],
-                    custom_timeouts=LONG_TIMEOUTS,
-                    # A named cluster would be deleted before its replacement exists. Failing on the name is safer,
-                    # and Pulumi 3.277 hangs when it deletes a Kubernetes provider's resources that way.
-                    delete_before_replace=False,
-                )
-            ),
-        )
 
     def _guard(self, settings: ClusterSettings, children: Sequence[pulumi.Resource | None]) -> None:
         """Makes `destroy` stop at once under deletionProtection, by depending on everything.
@@ -356,23 +344,6 @@ class Cluster(pulumi.ComponentResource):
 
 def _value_at(path: str, fields: Mapping[str, Any]) -> Any:
     return field_at(fields, path) or None
-
-
-def _fields_of(cluster: gcp.container.Cluster) -> pulumi.Output[dict[str, Any]]:
-    """The fields that say how to reach the cluster.
-
-    They come from the cluster alone: were they to depend on a pool, replacing that pool would preview as new pins.
-    """
-    # The rest of master_auth is secret. The CA's certificate is not.
-    certificate = pulumi.Output.unsecret(cluster.master_auth.cluster_ca_certificate)
-    return pulumi.Output.all(
-        name=cluster.name,
-        project=cluster.project,
-        location=cluster.location,
-        endpoint=cluster.endpoint,
-        control_plane_endpoints_config=cluster.control_plane_endpoints_config,
-        master_auth={"cluster_ca_certificate": certificate},
-    ).apply(cluster_fields)
 
 
 def _class_args(settings: ClassSettings, pools: Mapping[str, WorkloadPool]) -> ComputeClassArgs:

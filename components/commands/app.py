@@ -11,7 +11,7 @@ from ..common.errors import GkeZeroError
 from .check import check
 from .doctor.command import doctor
 from .fits.command import fits
-from .import_pools.command import import_pools
+from .importing.command import take_over
 from .init.command import init
 from .output import BAD_INPUT, handling_write_errors
 from .placement.command import placement
@@ -21,7 +21,7 @@ from .review.command import review
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (init, check, doctor, review, fits, placement, recover):
     app.command()(handling_write_errors(command))
-app.command("import")(handling_write_errors(import_pools))
+app.command("import")(handling_write_errors(take_over))
 
 
 def _print_version(asked: bool) -> None:

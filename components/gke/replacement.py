@@ -1,11 +1,13 @@
 """What a changed field of container.Cluster or container.NodePool does to the resource.
 
 Which fields replace it comes from Google's Terraform provider 7.33, which pulumi-gcp wraps, and
-tests/provider checks every field against it. Which recreate nodes comes from GKE's documentation.
+tests/provider checks every field against it. For fields that only the beta provider has, it comes from that one's
+source at 7.45. Which recreate nodes comes from GKE's documentation.
 """
 
 import re
 from enum import Enum
+from typing import Any
 
 from .provider_fields import Kind, is_within
 
@@ -67,6 +69,7 @@ _REPLACES: dict[Kind, tuple[str, ...]] = {
         "clusterIpv4Cidr",
         "confidentialNodes",
         "datapathProvider",
+        "dataplaneOptimizationMode",
         "defaultMaxPodsPerNode",
         "description",
         "enableAutopilot",
@@ -90,6 +93,7 @@ _REPLACES: dict[Kind, tuple[str, ...]] = {
         "privateClusterConfig.privateEndpointSubnetwork",
         "project",
         "subnetwork",
+        "tpuConfig",
         "userManagedKeysConfig.aggregationCa",
         "userManagedKeysConfig.clusterCa",
         "userManagedKeysConfig.etcdApiCa",
@@ -110,6 +114,9 @@ _RECREATES_NODES: dict[Kind, tuple[str, ...]] = {
         "nodeVersion",
     ),
 }
+
+_CANNOT_BE_TURNED_OFF = ("enableFqdnNetworkPolicy", "enableL4IlbSubsetting")
+_BETA_APIS = "enableK8sBetaApis.enabledApis"
 
 _SET_ON_RUNNING_NODES = (
     "nodeConfig.labels",
@@ -134,6 +141,15 @@ def effect(kind: Kind, path: str) -> Effect:
     if is_within(path, _SET_ON_RUNNING_NODES):
         return Effect.IN_PLACE
     return Effect.RECREATE_NODES if _touches(path, _RECREATES_NODES[kind]) else Effect.IN_PLACE
+
+
+def replaces(kind: Kind, path: str, before: Any, after: Any) -> bool:
+    """Whether this change to one field replaces the resource. A few can be turned on in place, but not off."""
+    if path in _CANNOT_BE_TURNED_OFF:
+        return bool(before) and after is not True
+    if path == _BETA_APIS:
+        return bool(before) and not (isinstance(after, list) and all(each in after for each in before))
+    return effect(kind, path) is Effect.REPLACE
 
 
 def _touches(path: str, fields: tuple[str, ...]) -> bool:

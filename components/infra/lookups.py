@@ -61,7 +61,7 @@ def locate_cluster(cluster: pulumi.Input[str], location: str, project: pulumi.In
 @dataclass(frozen=True)
 class FoundCluster:
     fields: pulumi.Output[dict[str, Any]]  # Unknown in the preview of a cluster that is yet to be made.
-    today: dict[str, Any] | None = None  # The same as plain values, where a pool is adopted.
+    today: dict[str, Any] | None = None  # The same as plain values, where anything is adopted.
 
     @property
     def id(self) -> str | None:
@@ -74,7 +74,9 @@ def look_up_cluster(cluster: TheirCluster, parent: pulumi.Resource, *, at_once: 
         known = once_made(cluster.name, cluster.project, once_registered(parent))
         return FoundCluster(known.apply(lambda parts: _get_cluster(parts[0], cluster.location, parts[1], parent)))
     if not (isinstance(cluster.name, str) and isinstance(cluster.project, str | None)):
-        raise pulumi.RunError("To adopt a pool, give its cluster and project as plain text, and not as Outputs.")
+        raise pulumi.RunError(
+            "To adopt a pool or a cluster, give the cluster and its project as plain text, and not as Outputs."
+        )
     today = _get_cluster(cluster.name, cluster.location, cluster.project, parent)
     return FoundCluster(pulumi.Output.from_input(today), today)
 

@@ -21,9 +21,9 @@ from ..plan.hardening import with_key
 from ..plan.overrides import without_outputs
 from ..plan.pool_changes import pool_changes
 from ..plan.pool_inputs import PoolPlan, Takeover
-from ..providers.adoption import Adoption, PoolTaints
+from ..providers.adoption import PoolTaints
 from ..settings.models import SystemPoolArgs, WorkloadPoolArgs
-from ..settings.problems import SettingsError
+from .adoption import adopting, refusal_of
 from .lookups import locate_cluster, look_up_cluster
 from .names import LONGEST_GKE_NAME, google_name, python_names, short_hash
 from .outputs import LONG_TIMEOUTS, after
@@ -138,19 +138,17 @@ def make_node_pool(name: str, pool: PoolContext, parent: pulumi.Resource) -> gcp
 
 
 def _adopting(name: str, pool: PoolContext, takeover: Takeover, parent: pulumi.Resource) -> pulumi.ResourceOptions:
-    path = _id_of(pool, takeover)
-    refusal = str(SettingsError(f"The pool {name}", takeover.refusals)) if takeover.refusals else None
+    refusal = refusal_of(f"The pool {name}", takeover)
     adopter = takeover.today and takeover.today.labels.get(ADOPTED_BY_LABEL)
     props = {
-        "pool": path,
         # A pool that only gets another key in `pools` is ours already.
         "refusal": pool.mark.apply(lambda mark: None if mark == adopter else refusal),
         "mark": pool.mark,
         "added": list(takeover.added),
         **pool.safety.connection,
     }
-    adoption = Adoption(name, props, pulumi.ResourceOptions(parent=parent, depends_on=after(pool.go_ahead)))
-    return pulumi.ResourceOptions(import_=path, retain_on_delete=True, depends_on=[adoption])
+    options = pulumi.ResourceOptions(parent=parent, depends_on=after(pool.go_ahead))
+    return adopting(name, _id_of(pool, takeover), props, options)
 
 
 def _id_of(pool: PoolContext, takeover: Takeover) -> str:

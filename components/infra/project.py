@@ -6,6 +6,7 @@ import pulumi
 import pulumi_gcp as gcp
 
 from ..gke.labels import region_of
+from ..plan.cluster import Plan
 from ..plan.hardening import KEY_NAME, OWN_KEY, key_of
 from ..settings.models import ClusterSettings
 from .names import google_name, short_hash
@@ -20,15 +21,24 @@ class Foundation:
     """What a cluster's nodes need of their project. `ready` must exist before any node does."""
 
     project: pulumi.Output[str]
-    node_service_account: pulumi.Input[str]
+    node_service_account: pulumi.Input[str] | None  # None where no pool is made.
     ready: list[pulumi.Resource] = field(default_factory=list)
     own_key: pulumi.Output[str] | None = None
 
 
+def foundation_on_existing(
+    name: str, plan: Plan, project: pulumi.Input[str] | None, options: pulumi.ResourceOptions
+) -> Foundation | None:
+    """None where the stack makes neither a pool nor a key, so that it needs no rights on the project."""
+    is_needed = plan.makes_pools or key_of(plan.settings) is OWN_KEY
+    return make_foundation(name, plan, project, options) if is_needed else None
+
+
 def make_foundation(
-    name: str, settings: ClusterSettings, project: pulumi.Input[str] | None, options: pulumi.ResourceOptions
+    name: str, plan: Plan, project: pulumi.Input[str] | None, options: pulumi.ResourceOptions
 ) -> Foundation:
     """Declares the APIs, the service account and its roles. `project` is None for the provider's."""
+    settings = plan.settings
     services = [
         gcp.projects.Service(
             f"{name}-{api}",
@@ -44,7 +54,7 @@ def make_foundation(
         after_services = options.merge(pulumi.ResourceOptions(depends_on=services))
         key, key_grants = _make_key(name, services[0].project, region_of(settings.location), after_services)
         ready += key_grants
-    if settings.node_service_account:
+    if settings.node_service_account or not plan.makes_pools:
         return Foundation(services[0].project, settings.node_service_account, ready, key)
     unique = short_hash(f"{pulumi.get_project()}/{pulumi.get_stack()}/{name}")
     # A new account would replace every pool. So a renamed stack keeps its own, and so does a stack from 1.0.0,

@@ -43,6 +43,7 @@ class ClusterFacts:
     limits: ClusterLimits | None = None  # With auto-provisioning.
     pools: Mapping[str, Pool] = field(default_factory=dict)  # By the name that GKE knows.
     live_pools: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # Every field of each.
+    fields: Mapping[str, Any] = field(default_factory=dict)  # All that it was read from.
     metrics: tuple[str, ...] | None = None  # The packages that it collects. None is GKE's default set.
     owner: PoolOwner | None = None  # None until the component's mark has been read from the state.
 
@@ -77,6 +78,7 @@ class ClusterFacts:
             limits=ClusterLimits.from_provider(cluster),
             pools={name: from_provider({**live, "location": location}) for name, live in live_pools.items()},
             live_pools=live_pools,
+            fields=cluster,
             metrics=None if metrics is None else tuple(metrics),
         )
 

@@ -60,8 +60,21 @@ BETA_ONLY = (
 )
 """pulumi-gcp reads these, and gcloud does not print them."""
 
-_SETS = ("nodeLocations", "nodeConfig.oauthScopes", TAINTS)
+# The lists whose order means nothing, of a pool or a cluster.
+_SETS = (
+    "autoProvisioningLocations",
+    "cidrBlocks",
+    "enableComponents",
+    "enabledApis",
+    "maintenanceExclusions",
+    "nodeLocations",
+    "oauthScopes",
+    "podRangeNames",
+    "resourceLimits",
+    "taints",
+)
 _SCOPES = ("devstorage.read_only", "logging.write", "monitoring", "service.management.readonly", "servicecontrol")
+DEFAULT_SCOPES = [f"https://www.googleapis.com/auth/{scope}" for scope in (*_SCOPES, "trace.append")]
 _DEFAULTS: dict[str, Any] = {
     "management.autoRepair": True,
     "management.autoUpgrade": True,
@@ -69,7 +82,7 @@ _DEFAULTS: dict[str, Any] = {
     "nodeConfig.imageType": "COS_CONTAINERD",
     "nodeConfig.loggingVariant": "DEFAULT",
     "nodeConfig.metadata": {"disable-legacy-endpoints": "true"},
-    "nodeConfig.oauthScopes": [f"https://www.googleapis.com/auth/{scope}" for scope in (*_SCOPES, "trace.append")],
+    "nodeConfig.oauthScopes": DEFAULT_SCOPES,
     "nodeConfig.shieldedInstanceConfig.enableIntegrityMonitoring": True,
     "nodeConfig.workloadMetadataConfig.mode": "GKE_METADATA",
     "upgradeSettings.maxSurge": 1,
@@ -101,10 +114,10 @@ def is_default(path: str, value: Any) -> bool:
 
 def are_alike(path: str, one: Any, other: Any) -> bool:
     """Whether the provider takes two values for the same. Absent, zero and unspecified are."""
-    if path in (LABELS, RESOURCE_LABELS):  # A label with an empty value is still a label.
+    if path in (LABELS, RESOURCE_LABELS, "resourceLabels"):  # A label with an empty value is still a label.
         return bool((one or {}) == (other or {}))
     first, second = _bare(one), _bare(other)
-    if path in _SETS and first and second:
+    if path.rpartition(".")[2] in _SETS and isinstance(first, list) and isinstance(second, list):
         return all(each in second for each in first) and all(each in first for each in second)
     return bool(first == second)
 

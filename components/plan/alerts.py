@@ -36,7 +36,7 @@ def alert_problems(settings: ClusterSettings, cluster: ClusterFacts) -> Iterator
     if lacking:
         fix = (
             "Turn that on with `gcloud container clusters update --enable-managed-prometheus --monitoring=...`"
-            if settings.existing
+            if not settings.manages_cluster
             else "Turn that on in overrides.monitoringConfig"
         )
         message = f"the cluster's monitoring lacks {' and '.join(lacking)}, so no alert could fire."

@@ -22,14 +22,18 @@ def auto_provisioning_inputs(settings: ClusterSettings, by_overrides: bool) -> d
     """What we send as clusterAutoscaling. Left out, `enabled` would keep its last value."""
     if not (settings.auto_provisioning or by_overrides):
         return {"enabled": False}
-    limits = settings.limits
-    maximum = {CPU: limits.cpu, MEMORY: limits.memory_gb, **dict(sorted(limits.gpus.items()))} if limits else {}
     return {
         "enabled": True,
-        "resourceLimits": [{"resourceType": name, "maximum": most} for name, most in maximum.items()] or None,
+        "resourceLimits": resource_limits(settings),
         # GKE's own defaults are the Compute Engine account and no secure boot.
         "autoProvisioningDefaults": {"oauthScopes": NODE_SCOPES, "shieldedInstanceConfig": SHIELDED},
     }
+
+
+def resource_limits(settings: ClusterSettings) -> list[dict[str, Any]] | None:
+    limits = settings.limits
+    maximum = {CPU: limits.cpu, MEMORY: limits.memory_gb, **dict(sorted(limits.gpus.items()))} if limits else {}
+    return [{"resourceType": name, "maximum": most} for name, most in maximum.items()] or None
 
 
 def kept_from_auto_provisioning(pool: PoolSettings, cluster: ClusterFacts) -> PoolSettings:
@@ -76,9 +80,9 @@ def limit_problems(settings: ClusterSettings, limits: ClusterLimits | None, list
 
 
 def limit_warnings(settings: ClusterSettings, limits: ClusterLimits, pools: Sequence[Pool]) -> Iterator[Problem]:
-    path = ("existing", "cluster") if settings.existing else limits_path(settings)
+    path = limits_path(settings) if settings.manages_cluster else ("existing", "cluster")
     for name in limits.accelerators:
-        if name not in accelerator_types() and not settings.existing:
+        if name not in accelerator_types() and settings.manages_cluster:
             yield Problem(
                 path, f"{name} is not in our table of GPUs and TPUs.{did_you_mean(name, accelerator_types())}"
             )

@@ -1,13 +1,13 @@
 """Everything that follows from the settings: shared by `pulumi preview` and `gke-zero check`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from ..cost.totals import Cost, cluster_cost
 from ..gke.labels import GKE_POOL_LABEL, POOL_LABEL, SYSTEM_POOL, is_zone, region_of
-from ..gke.provider_fields import field_at
+from ..gke.provider_fields import field_at, nested
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.limits import AUTO_PROVISIONED, most_of
 from ..nodepool.model import Pool
@@ -17,8 +17,10 @@ from ..nodepool.rules import check_pool
 from ..nodepool.warm import Window, warm_problems, warm_warnings
 from ..settings.models import AnyPool, ClusterSettings, PoolSettings, SystemPoolSettings
 from ..settings.problems import KeyPath, Problem, under
-from .adoption.settings import settings_for
-from .adoption.takeover import adoption_problems, namesake_warnings, plan_adopted_pool
+from .adoption.cluster import AdoptedCluster, plan_adopted_cluster
+from .adoption.cluster_settings import declared_cluster
+from .adoption.pool import adoption_problems, namesake_warnings, plan_adopted_pool
+from .adoption.pool_settings import settings_for
 from .alerts import alert_problems, alert_warnings
 from .auto_provisioning import kept_from_auto_provisioning, limit_problems, limit_warnings, placement_warnings
 from .classes import (
@@ -43,7 +45,15 @@ from .cluster_rules import (
     reference_problems,
 )
 from .cost_limit import cost_limit_problem
-from .hardening import hardening_problems, key_of, weakenings
+from .hardening import (
+    BOOT_DISK_KEY,
+    hardened_inputs,
+    hardening_problems,
+    key_of,
+    key_problems,
+    left_by_hardening,
+    weakenings,
+)
 from .overrides import checked_overrides, said_twice, without_outputs
 from .pool_inputs import PoolPlan, Size, builds_its_driver, plan_pool
 from .system_pool import Sizing, judge_adopted_pool, judge_existing_pool, plan_system_pool
@@ -60,11 +70,12 @@ class PoolSet:
     sizing: Sizing = field(default_factory=Sizing)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    manages_cluster: bool = False
 
     def add_workload_pool(self, name: str, pool: PoolSettings, path: KeyPath, class_name: str | None = None) -> None:
         self.problems += under(path, joining_problems(pool, class_name))
         written, pool = pool, in_class(pool, class_name)
-        self.warnings += under(path, placement_warnings(pool, self.cluster))
+        self.warnings += () if self.manages_cluster else under(path, placement_warnings(pool, self.cluster))
         pool = kept_from_auto_provisioning(pool, self.cluster)
         if pool.adopt:
             self._adopt(name, pool, path, pool.labels.keys() - written.labels.keys())
@@ -125,7 +136,8 @@ class PoolSet:
         """Plans an adopted pool. Only what an edit brings is judged, since GKE has accepted what it has today."""
         if other := self.adopted.get(str(pool.adopt)):
             self.problems.append(Problem((*path, "adopt"), f"{other} adopts {pool.adopt} too. Remove one of them."))
-        plan = plan_adopted_pool(name, pool, self.cluster)
+        version = pool.version or (self.cluster.node_version if self.manages_cluster else None)
+        plan = plan_adopted_pool(name, pool.model_copy(update={"version": version}), self.cluster)
         plan = replace(plan, takeover=plan.takeover and replace(plan.takeover, added=(POOL_LABEL, *sorted(added))))
         broken, takeover = self._enter(pool, plan, path), plan.takeover
         if takeover is None or takeover.today is None:
@@ -151,7 +163,7 @@ class PoolSet:
         refused, warnings = check_pool(pool, plan.spec, plan.inputs, self.location, self.cluster)
         self.warnings += under(path, warnings)
         is_hardened = self.cluster.boot_disk_key is not None
-        if is_hardened and builds_its_driver(spec):
+        if is_hardened and builds_its_driver(spec) and not pool.adopt:
             message = "hardened needs Secure Boot, which rejects a driver that is built on Ubuntu. Let GKE install one."
             refused.append(Problem(("gpu", "driver"), message))
         if overrides and not pool.adopt:
@@ -165,7 +177,8 @@ class PoolSet:
 @dataclass(kw_only=True)
 class Plan(PoolSet):
     settings: ClusterSettings
-    cluster_inputs: dict[str, Any]  # Empty for an existing cluster.
+    cluster_inputs: dict[str, Any]  # Empty for an existing cluster that is not taken over.
+    adopted_cluster: AdoptedCluster | None = None
     not_checked: list[str] = field(default_factory=list)
 
     @property
@@ -221,11 +234,10 @@ class Plan(PoolSet):
     @cached_property
     def cost(self) -> Cost:
         """The cost of what this stack makes."""
-        new = self.settings.existing is None
         specs = {name: plan.spec for name, plan in self.planned.items()}
-        nat = new and self.settings.network.name is None
+        nat = self.settings.existing is None and self.settings.network.name is None
         region, limits = region_of(self.location), self.cluster.limits
-        return cluster_cost(specs, region, fee=new, nat=nat, limits=limits, warm=self.warm)
+        return cluster_cost(specs, region, fee=self.manages_cluster, nat=nat, limits=limits, warm=self.warm)
 
     @property
     def over_cost_limit(self) -> Problem | None:
@@ -234,17 +246,17 @@ class Plan(PoolSet):
 
 def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, subnet: Subnet | None = None) -> Plan:
     """Plans a stack. `found` and `subnet` are what Google says of an existing cluster and a given subnetwork."""
-    inputs = {} if settings.existing else cluster_inputs(settings)
-    facts = ClusterFacts.from_provider(without_outputs(inputs)) if inputs else found or assumed_facts(settings.location)
-    facts = replace(
+    adopted = plan_adopted_cluster(settings, found) if settings.existing and settings.existing.whole else None
+    inputs = adopted.inputs if adopted else {} if settings.existing else cluster_inputs(settings)
+    facts = _planned_facts(settings, adopted.after if adopted else inputs, found)
+    plan = Plan(
+        settings.location,
         facts,
-        node_version=settings.node_version or facts.node_version,
-        boot_disk_key=key_of(settings) if inputs else None,
+        manages_cluster=settings.manages_cluster,
+        settings=settings,
+        cluster_inputs=inputs,
+        adopted_cluster=adopted,
     )
-    if settings.zones:
-        own_zone = [settings.location] if inputs and is_zone(settings.location) else []
-        facts = replace(facts, zones=tuple(dict.fromkeys([*own_zone, *settings.zones])))
-    plan = Plan(settings.location, facts, settings=settings, cluster_inputs=inputs)
     plan.problems += cluster_problems(settings)
     if refusals := under(("existing",), existing_problems(facts)):
         plan.problems += refusals
@@ -270,13 +282,14 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
         sizing = judge_existing_pool(named, plan.pinned_to, facts, others, plan.planned)
         plan.take_sizing(sizing if found else Sizing(problems=sizing.problems), ("existing", "systemPool"))
     plan.problems += alert_problems(settings, facts)
-    if inputs:
+    if adopted:
+        _judge_adopted_cluster(plan, adopted)
+    elif inputs:
         plan.problems += [*endpoint_problems(settings, inputs), *hardening_problems(settings, inputs)]
         ours = cluster_inputs(settings.model_copy(update={"overrides": {}}))
         weaker = weakenings("cluster", ours, inputs, refused=settings.hardened)
         (plan.problems if settings.hardened else plan.warnings).extend(weaker)
-        listed = without_outputs(field_at(inputs, "clusterAutoscaling.resourceLimits") or [])
-        plan.problems += limit_problems(settings, facts.limits, listed)
+        plan.problems += _limit_problems(plan)
         _judge_ranges(plan, subnet)
     plan.warnings += _warnings(plan, subnet)
     plan.not_checked += _not_checked(settings, found, subnet)
@@ -286,6 +299,47 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
 def assumed_facts(location: str) -> ClusterFacts:
     """What we take an existing cluster to be until it has been looked up."""
     return ClusterFacts(zones=(location,) if is_zone(location) else ())
+
+
+def _planned_facts(settings: ClusterSettings, fields: Mapping[str, Any], found: ClusterFacts | None) -> ClusterFacts:
+    """The cluster as the update leaves it. `fields` are empty where the stack does not manage it."""
+    if not fields:
+        facts = found or assumed_facts(settings.location)
+    else:
+        facts = ClusterFacts.from_provider(without_outputs(fields))
+        facts = replace(
+            facts,
+            owner=found.owner if found else None,
+            node_version=None if facts.on_channel else settings.version,
+            boot_disk_key=key_of(settings),
+        )
+    facts = replace(facts, node_version=settings.node_version or facts.node_version)
+    own_zone = [settings.location] if not settings.existing and is_zone(settings.location) else []
+    return replace(facts, zones=tuple(dict.fromkeys([*own_zone, *settings.zones]))) if settings.zones else facts
+
+
+def _judge_adopted_cluster(plan: Plan, adopted: AdoptedCluster) -> None:
+    """Only what an edit brings is refused, since GKE has accepted what the cluster has today."""
+    settings, takeover = plan.settings, adopted.takeover
+    plan.problems += [*takeover.problems, *key_problems(settings), *endpoint_problems(settings, adopted.after)]
+    plan.warnings += takeover.warnings
+    edits_limits = not plan.cluster.limits or any(path.startswith("clusterAutoscaling.") for path in adopted.changed)
+    (plan.problems if edits_limits else plan.warnings).extend(_limit_problems(plan))
+    if settings.hardened:
+        asked = nested(declared_cluster(settings.model_copy(update={"overrides": {}}), {}))
+        weaker = weakenings("cluster", asked, adopted.inputs, refused=True)
+        plan.problems += (each for each in weaker if each.path[1] in hardened_inputs(settings))
+    if settings.hardened and takeover.gke_name:
+        new = cluster_inputs(ClusterSettings(location=settings.location, hardened=True))
+        unencrypted = [
+            name for name in plan.adopted if not field_at(plan.cluster.live_pools.get(name, {}), BOOT_DISK_KEY)
+        ]
+        plan.warnings += left_by_hardening(new, adopted.after, unencrypted)
+
+
+def _limit_problems(plan: Plan) -> Iterable[Problem]:
+    listed = without_outputs(field_at(plan.cluster_inputs, "clusterAutoscaling.resourceLimits") or [])
+    return limit_problems(plan.settings, plan.cluster.limits, listed)
 
 
 def _judge_ranges(plan: Plan, subnet: Subnet | None) -> None:
@@ -300,7 +354,9 @@ def _judge_ranges(plan: Plan, subnet: Subnet | None) -> None:
 def _warnings(plan: Plan, subnet: Subnet | None) -> Iterable[Problem]:
     settings = plan.settings
     pools, limits = [pool.spec for pool in plan.planned.values()], plan.cluster.limits
-    yield from cluster_warnings(settings, plan.cluster_inputs, most_of(pools, limits, lambda _: 1))
+    yield from cluster_warnings(
+        settings, plan.cluster.fields if plan.manages_cluster else {}, most_of(pools, limits, lambda _: 1)
+    )
     yield from upgrade_warnings(settings, plan.cluster)
     if limits:
         yield from limit_warnings(settings, limits, pools)
@@ -341,7 +397,9 @@ def _not_checked(settings: ClusterSettings, found: ClusterFacts | None, subnet: 
             yield "the system pool's size, which also depends on the nodes already there"
         if any(pool.adopt for pool in (settings.system_pool, *settings.pools.values())):
             yield "whether the adopted pools are as this file says. A preview compares them"
+        if settings.manages_cluster:
+            yield "whether the cluster is as this file says, and that no edit would replace it. A preview compares them"
     if not settings.existing and not settings.version and _names_a_node_version(settings):
         yield "whether the nodes' versions suit the control plane's, which GKE chooses"
-    if settings.network.name is not None and subnet is None:
+    if settings.network.name is not None and subnet is None and not settings.existing:
         yield "whether the subnetwork's ranges hold every pool at full size"

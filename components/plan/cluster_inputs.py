@@ -7,10 +7,10 @@ from ..gke.provider_fields import field_at, merged
 from ..settings.models import ClusterSettings
 from .auto_provisioning import auto_provisioning_inputs
 from .hardening import hardened_inputs
+from .maintenance import maintenance_inputs
 from .network_inputs import POD_RANGE, SERVICE_RANGE
 from .overrides import checked_overrides, without_outputs
 from .pool_inputs import NODE_SCOPES, SHIELDED
-from .upgrades import maintenance_inputs
 
 # Stands in until `with_identities`, since only the provider may know the project.
 _WORKLOAD_POOL = "PROJECT.svc.id.goog"
@@ -18,7 +18,7 @@ _WORKLOAD_POOL = "PROJECT.svc.id.goog"
 
 def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
     """What we send to container.Cluster, but for the VPC and the service account, which are resources."""
-    network, channel = settings.network, settings.release_channel
+    network = settings.network
     ranges = (POD_RANGE, SERVICE_RANGE) if network.name is None else (network.pod_range, network.service_range)
     overrides, _ = checked_overrides("cluster", settings.overrides)
     by_ip = field_at(overrides, "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled")
@@ -30,7 +30,7 @@ def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
         "nodeLocations": sorted(set(settings.zones or ()) - {settings.location}) or None,
         "deletionProtection": settings.protected,
         "resourceLabels": settings.resource_labels,
-        "releaseChannel": {"channel": "UNSPECIFIED" if channel == "none" else channel.upper()},
+        "releaseChannel": channel_inputs(settings),
         "minMasterVersion": settings.version,
         "maintenancePolicy": maintenance_inputs(settings.maintenance),
         # GKE cannot make a cluster with no pool, so it makes one and the provider removes it.
@@ -49,7 +49,7 @@ def cluster_inputs(settings: ClusterSettings) -> dict[str, Any]:
             "clusterSecondaryRangeName": ranges[0],
             "servicesSecondaryRangeName": ranges[1],
         },
-        **_network_policy(settings.network_policy),
+        **network_policy_inputs(settings.network_policy),
         # With no IP endpoint, provider 7 reads the second field as true and shows anything else as a change.
         "privateClusterConfig": {"enablePrivateNodes": True, "enablePrivateEndpoint": None if by_ip else True},
         "controlPlaneEndpointsConfig": {
@@ -73,7 +73,11 @@ def with_identities(inputs: dict[str, Any], node_service_account: object, worklo
     return merged(inputs, identities)
 
 
-def _network_policy(enforcer: str) -> dict[str, Any]:
+def channel_inputs(settings: ClusterSettings) -> dict[str, str]:
+    return {"channel": "UNSPECIFIED" if settings.release_channel == "none" else settings.release_channel.upper()}
+
+
+def network_policy_inputs(enforcer: str) -> dict[str, Any]:
     if enforcer == "dataplaneV2":
         return {"datapathProvider": "ADVANCED_DATAPATH"}
     # Dataplane V2 always enforces policies, so `none` too has the older datapath.

@@ -22,8 +22,7 @@ from ..settings.problems import KeyPath, Problem, under
 from .overrides import checked_overrides, said_twice
 from .pool_inputs import PoolPlan
 
-_OF_A_NEW_CLUSTER = (
-    "name",
+_OF_THE_CLUSTER = (
     "release_channel",
     "version",
     "network_policy",
@@ -59,6 +58,9 @@ def cluster_problems(settings: ClusterSettings) -> Iterator[Problem]:
     yield from zone_problems(settings.zones, settings.location)
     if SYSTEM_POOL in settings.pools:
         yield Problem(("pools", SYSTEM_POOL), "this is the system pool's name. Rename it, or use systemPool.")
+    if settings.manages_cluster:
+        overrides, wrong = checked_overrides("cluster", settings.overrides)
+        yield from (*wrong, *said_twice("cluster", settings, overrides))
     if settings.existing:
         yield from _beside_existing(settings)
         return
@@ -66,8 +68,6 @@ def cluster_problems(settings: ClusterSettings) -> Iterator[Problem]:
     pools["systemPool",] = settings.system_pool
     for path in (path for path, pool in pools.items() if pool.adopt):
         yield Problem((*path, "adopt"), "a new cluster has no pool to take over. Add existing, or remove this.")
-    overrides, wrong = checked_overrides("cluster", settings.overrides)
-    yield from (*wrong, *said_twice("cluster", settings, overrides))
     overrides, wrong = checked_overrides("network", settings.network.overrides)
     twice = said_twice("network", settings.network, overrides)
     yield from under(("network",), (*_network_problems(settings.network), *wrong, *twice))
@@ -138,9 +138,20 @@ def range_problems(
 
 
 def _beside_existing(settings: ClusterSettings) -> Iterator[Problem]:
-    for name in _OF_A_NEW_CLUSTER:
-        if name in settings.model_fields_set:
-            yield Problem((to_camel(name),), "describes a new cluster, and an existing one is not changed. Remove it.")
+    if settings.name is not None:
+        yield Problem(("name",), "describes a new cluster, and existing.cluster names this one. Remove it.")
+    if settings.manages_cluster:
+        for name in (name for name in _OF_OUR_VPC if name in settings.network.model_fields_set):
+            yield Problem(
+                ("network", to_camel(name)), "is for a VPC that gke-zero makes, and this one stays yours. Remove it."
+            )
+        if "nodeConfig" in checked_overrides("cluster", settings.overrides)[0]:
+            yield Problem(("overrides", "nodeConfig"), "would change the cluster's first pool. Set it on that pool.")
+    else:
+        message = "an existing cluster is not changed. Remove it, or take the cluster over with existing.whole."
+        yield from (
+            Problem((to_camel(name),), message) for name in _OF_THE_CLUSTER if name in settings.model_fields_set
+        )
     if settings.existing and settings.existing.system_pool and "system_pool" in settings.model_fields_set:
         yield Problem(("systemPool",), "would add a system pool, but existing.systemPool names one. Remove either.")
 
@@ -196,8 +207,8 @@ def policy_problems(settings: ClusterSettings, cluster: ClusterFacts) -> Iterato
 
 def endpoint_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> Iterator[Problem]:
     """Checks that the planned cluster leaves its Kubernetes API reachable."""
-    endpoints = inputs["controlPlaneEndpointsConfig"]
-    is_open = (endpoints["dnsEndpointConfig"]["allowExternalTraffic"], endpoints["ipEndpointsConfig"]["enabled"])
+    switches = ("dnsEndpointConfig.allowExternalTraffic", "ipEndpointsConfig.enabled")
+    is_open = tuple(field_at(inputs, f"controlPlaneEndpointsConfig.{switch}") for switch in switches)
     if is_open == (False, False) and (settings.system_workloads.pin or settings.system_workloads.budget):
         yield Problem(
             ("overrides", "controlPlaneEndpointsConfig"),

@@ -48,14 +48,14 @@ class Size:
 
 @dataclass(frozen=True)
 class Takeover:
-    """The part of a plan that only an adopted pool has. Paths are from the pool down."""
+    """The part of a plan that only an adopted pool or cluster has. Paths are from that one down."""
 
     gke_name: str
     today: Pool | None = None  # None until the cluster has been looked up.
     keeps_taints: bool = True
     added: tuple[str, ...] = ()  # The keys of the labels and taints that are ours, and come off when it is released.
     ignored: tuple[str, ...] = ()  # Blocks of the live pool that the provider cannot be sent.
-    refusals: tuple[Problem, ...] = ()  # These hold only until the pool is ours.
+    refusals: tuple[Problem, ...] = ()  # These hold only until it is ours.
     problems: tuple[Problem, ...] = ()
     warnings: tuple[Problem, ...] = ()
 

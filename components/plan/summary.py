@@ -41,8 +41,10 @@ def summary_lines(plan: Plan) -> list[str]:
         for row in rows
     ]
     loads = (("idle", plan.sizing.idle), ("at peak", plan.sizing.peak))
+    has_costs = plan.planned or plan.manages_cluster
+    adopted = [*(["the cluster"] if plan.adopted_cluster else []), *plan.adopted]
     notes = [
-        *_wrapped(f"Adopted, and never deleted: {', '.join(plan.adopted)}." if plan.adopted else ""),
+        *_wrapped(f"Adopted, and never deleted: {', '.join(adopted)}." if adopted else ""),
         *_class_lines(plan),
         *(
             f"Warm {name}: {each}. Idle counts its {each.hours_a_month:,.0f} h a month."
@@ -53,10 +55,10 @@ def summary_lines(plan: Plan) -> list[str]:
         *(f"Unknown cost of {name}: {reason}." for name, reason in cost.unknown.items()),
         *([f"The known part comes to {dollars(cost.known_max)} when full."] if cost.unknown else []),
         *_cost_notes(plan),
-        *(textwrap.wrap(cost.basis, _NOTE_WIDTH) if plan.planned else ["It has no pool, so it adds no cost."]),
+        *(textwrap.wrap(cost.basis, _NOTE_WIDTH) if has_costs else ["It has no pool, so it adds no cost."]),
         *(f"Not checked: {what}." for what in plan.not_checked),
     ]
-    return [plain(line) for line in (*(table if plan.planned else []), *notes)]
+    return [plain(line) for line in (*(table if has_costs else []), *notes)]
 
 
 def summary_json(plan: Plan) -> dict[str, Any]:

@@ -1,14 +1,15 @@
-"""The edits of an adopted pool that Google's provider cannot make, which go straight to GKE's API.
+"""What adoption needs beside Google's provider.
 
-`Adoption` takes off what the stack added when it releases the pool. `PoolTaints` removes the taints that the settings
-lack, since the provider knows only of those that it set itself.
+`Adoption` refuses a first take-over that would change the pool or cluster, and takes off what the stack added when it
+releases a pool. `PoolTaints` removes the taints that the settings lack, since the provider knows only of those that
+it set itself. Both edits go straight to GKE's API.
 """
 
 import shlex
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from typing import NotRequired
+from typing import NotRequired, TypedDict, cast
 
 from pulumi import dynamic
 
@@ -32,10 +33,20 @@ class OfPool(OnCluster):
     pool: str  # Its id.
 
 
-class AdoptionInputs(OfPool):
+class Release(OfPool):
     mark: str
     added: list[str]  # The keys of the labels and taints that are ours.
+
+
+class AdoptionInputs(TypedDict):
+    pool: str  # The id of the pool, or of the cluster.
     refusal: NotRequired[str]  # Why a first adoption may not go on. It is not stored.
+    # A Release, for a pool.
+    mark: NotRequired[str]
+    added: NotRequired[list[str]]
+    cluster: NotRequired[str]
+    kubeconfig: NotRequired[str]
+    timeoutSeconds: NotRequired[float]
 
 
 class PoolTaintsInputs(OfPool):
@@ -57,11 +68,11 @@ class AdoptionProvider(Provider[AdoptionInputs]):
         return dynamic.DiffResult(changes=self.differ(old, new), replaces=known_to_differ(old, new, "pool"))
 
     def remove(self, id_: str, stored: AdoptionInputs) -> None:
-        """One stored by 1.1.0 has no mark, and no way to the cluster."""
+        """A cluster has nothing to release. Nor has a pool that 1.1.0 stored, with no mark and no way to reach it."""
         if not stored.get("mark") or stored["pool"] in _still_adopted:
             return
         try:
-            _release(stored)
+            _release(cast("Release", stored))
         except ClusterError as error:
             problem = f"The pool {stored['pool']} keeps what gke-zero added to it. {error} {_by_hand(stored['pool'])}"
             if COMPUTE_CLASS_LABEL in stored["added"]:  # Only a taint can strand a pod.
@@ -100,7 +111,7 @@ def _look_up(inputs: OfPool) -> tuple[GkeApi, Pool | None, list[Pool]]:
     return gke, pools.pop(inputs["pool"].rpartition("/")[2], None), list(pools.values())
 
 
-def _release(stored: AdoptionInputs) -> None:
+def _release(stored: Release) -> None:
     gke, pool, others = _look_up(stored)
     if pool is None or pool.owner_mark not in (None, stored["mark"]):
         return

@@ -143,6 +143,7 @@ class LimitsSettingsDict(TypedDict, total=False):
 class ExistingSettingsDict(TypedDict, total=False):
     cluster: Required[v.ClusterReference]
     system_pool: v.GkePoolName | None
+    whole: bool
 
 
 class ClusterSettingsDict(TypedDict, total=False):

@@ -387,6 +387,11 @@ class ExistingSettings(Settings):
     system_pool: v.GkePoolName | None = Field(
         default=None, description="Its pool to pin to. When left out, a system pool is added."
     )
+    whole: bool = Field(
+        default=False,
+        description="Take over the cluster's own settings too. It is never replaced or deleted, and none of our "
+        "defaults applies. `gke-zero import --whole` writes them.",
+    )
 
 
 class ClusterSettings(Settings):
@@ -452,6 +457,11 @@ class ClusterSettings(Settings):
     )
     alerts: AlertSettings | None = Field(default=None, description="Tell someone when a workload node stands idle.")
     overrides: dict[str, Any] = Field(default={}, description="Any other field of `container.Cluster`.")
+
+    @property
+    def manages_cluster(self) -> bool:
+        """Whether the cluster's own settings are this stack's: it makes the cluster, or has taken it over."""
+        return self.existing is None or self.existing.whole
 
     @property
     def protected(self) -> bool:

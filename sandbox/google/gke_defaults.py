@@ -8,6 +8,7 @@ from math import ceil
 from typing import Any
 
 from components.gke.machines import machine
+from components.gke.versions import parse_version
 
 from ..cluster.api import Json
 from ..cluster.nodes import built_in_ssds, own_taints, provisioning_of, slice_hosts
@@ -161,8 +162,22 @@ def new_cluster(asked: Json, project: str, location: str) -> Json:
         "status": "RUNNING",
     }
     rest = {key: value for key, value in asked.items() if key not in ("nodePools", "nodeConfig")}
-    cluster: Json = filled(own, filled(rest, _CLUSTER))
+    cluster: Json = filled(own, filled(filled(rest, _from_older_fields(asked)), _CLUSTER))
     return cluster
+
+
+def _from_older_fields(asked: Json) -> Json:
+    """GKE shows what the deprecated fields say under their successors too."""
+    private = asked.get("privateClusterConfig") or {}
+    by_ip = {
+        "authorizedNetworksConfig": asked.get("masterAuthorizedNetworksConfig") or None,
+        "enablePublicEndpoint": False if private.get("enablePrivateEndpoint") else None,
+        "globalAccess": (private.get("masterGlobalAccessConfig") or {}).get("enabled"),
+    }
+    newer: Json = {"networkConfig": {"defaultEnablePrivateNodes": private.get("enablePrivateNodes")}}
+    if "controlPlaneEndpointsConfig" not in asked:
+        newer["controlPlaneEndpointsConfig"] = {"ipEndpointsConfig": {"enabled": True, **by_ip}}
+    return newer
 
 
 def new_pool(asked: Json, cluster: Json, others: list[Json]) -> Json:
@@ -232,6 +247,8 @@ def check_pool(pool: Json, cluster: Json) -> None:
             raise GoogleError(400, "A multi-host TPU slice must be in a single zone.")
         if scaling.get("enabled") and scaling.get("maxNodeCount") != hosts:
             raise GoogleError(400, f"The maximum node count for each zone must equal the slice's {hosts} hosts.")
+    if parse_version(pool["version"]) > parse_version(cluster["currentMasterVersion"]):
+        raise GoogleError(400, f"Node version {pool['version']} must not be greater than the master's version.")
     channel = cluster.get("releaseChannel", {}).get("channel", "UNSPECIFIED")
     if channel != "UNSPECIFIED" and not pool.get("management", {}).get("autoUpgrade"):
         raise GoogleError(400, f"Auto_upgrade must be true when release_channel {channel} is set.")

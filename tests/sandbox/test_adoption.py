@@ -34,10 +34,10 @@ def gke_zero(stack, *words, check=True):
     return stack.run(sys.executable, "-m", "components.commands", *words, check=check).stdout
 
 
-def import_into(stack, cluster):
+def import_into(stack, cluster, *options):
     """Gives the pools that `gke-zero import` wrote."""
     (stack.folder / "described.json").write_text(json.dumps(cluster.described()))
-    printed = gke_zero(stack, "import", "described.json")
+    printed = gke_zero(stack, "import", "described.json", *options)
     salt = yaml.safe_load(stack.file.read_text())["encryptionsalt"]
     stack.file.write_text(f"encryptionsalt: {salt}\n{printed}")
     return yaml.safe_load(printed)["config"]["gke-zero:pools"]

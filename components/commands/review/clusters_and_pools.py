@@ -14,6 +14,7 @@ from .security import losses_of, weakening_changes
 from .values import FieldChange, as_text, holds_opaque, is_opaque, readable, value_at
 
 _NO_FIELD_FORCES_IT = " No field forces this, so look for --replace, replaceOnChanges or a new provider."
+_RELEASED = "leaves the stack. It keeps running, and Google keeps billing for it."
 _LOST = {
     "Cluster": "every node, workload and Kubernetes object in it is lost.",
     "Pool": "every node is deleted and its pods are evicted.",
@@ -27,13 +28,22 @@ _BRING_TAINTS = (
 )
 
 
-def judge_cluster(step: Step) -> Iterator[Change]:
+def judge_cluster(step: Step, preview: Preview) -> Iterator[Change]:
     named = step.old.inputs.get("name") or step.new.inputs.get("name")
     name = named if isinstance(named, str) and not is_opaque(named) and not step.is_ours else step.name
     change = Change(ChangeKind.HARMLESS, step.urn, "Cluster", name, "is created.")
     yield from weakening_changes(step, change)
     if step.action == "create":
         yield change
+    elif step.action == "delete" and step.old.is_kept:
+        yield replace(change, consequence=_RELEASED)
+    elif step.urn in preview.imported and step.action != "replace":
+        yield from _imported(step, change)
+    elif step.action == "replace" and step.old.is_kept and step.new.import_id:
+        refused = "would be replaced, which Pulumi refuses for an imported cluster, so `up` will fail at that step."
+        yield replace(
+            change, kind=ChangeKind.CLUSTER_REPLACED, consequence=refused, causes=causes(step, replacing_fields(step))
+        )
     elif step.action == "delete":
         lost = "is deleted, with every node, workload and Kubernetes object in it."
         yield replace(change, kind=ChangeKind.CLUSTER_DELETED, consequence=lost + _protection(step))
@@ -50,19 +60,14 @@ def judge_pool(step: Step, preview: Preview) -> Iterator[Change]:
     setting = pool_setting(step)
     whole_pool = (Cause(setting, ""),) if setting else ()
     change = Change(ChangeKind.HARMLESS, step.urn, "Pool", step.pool_name, "is created.", whole_pool)
-    is_kept = step.old.is_kept
     yield from weakening_changes(step, change)
-    if step.action == "delete" and is_kept:
+    if step.action == "delete" and step.old.is_kept:
         yield _pool_released(step, preview, change)
     elif step.action == "delete":
         lost = "is deleted: its pods are evicted, and those that select it have nowhere to go."
         yield replace(change, kind=ChangeKind.POOL_DELETED, consequence=lost)
     elif step.urn in preview.imported and step.action != "replace":
-        yield replace(
-            change, consequence="is adopted as it runs, and `destroy` will leave it." if is_kept else "is imported."
-        )
-        if step.action == "update":
-            yield from _by_verdict(step, change, changed_fields(step))
+        yield from _imported(step, change)
     elif step.action == "create":
         yield change
     elif step.action == "replace":
@@ -88,6 +93,13 @@ def judge_other_providers(step: Step, noun: str) -> Change:
     return Change(ChangeKind.MAY_DISRUPT, step.urn, noun, step.name, consequence)
 
 
+def _imported(step: Step, change: Change) -> Iterator[Change]:
+    adopted = "is adopted as it runs, and `destroy` will leave it."
+    yield replace(change, consequence=adopted if step.old.is_kept else "is imported.")
+    if step.action == "update":
+        yield from _by_verdict(step, change, changed_fields(step))
+
+
 def _protection(cluster: Step) -> str:
     if cluster.old.inputs.get("deletionProtection") is not True:
         return ""
@@ -106,7 +118,7 @@ def _pool_released(step: Step, preview: Preview, change: Change) -> Change:
         return replace(change, consequence="stays in the stack, under another name.")
     successor = next((each for each in others if each.new.parent == step.old.parent), None) if step.is_ours else None
     if successor is None:
-        return replace(change, consequence="leaves the stack. It keeps running, and Google keeps billing for it.")
+        return replace(change, consequence=_RELEASED)
     before, after = step.old.inputs.get("name"), successor.new.inputs.get("name") if successor in adopted else None
     setting = ".".join(filter(None, (pool_setting(step), "adopt")))
     return replace(

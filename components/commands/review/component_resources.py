@@ -187,7 +187,7 @@ _ON_THE_CLUSTER: dict[str, Callable[[Step, str | None], Change]] = {
 
 def _cluster_action(step: Step, preview: Preview) -> str | None:
     """Whether the resource's cluster is created, replaced or deleted: that of its component, or else the only one."""
-    clusters = preview.of_type(CLUSTER)
+    clusters = [each for each in preview.of_type(CLUSTER) if not (each.old.is_kept and each.action == "delete")]
     if step.is_in_our_cluster:
         # A component's children are named after it, and unchanged parents may be left out.
         mark = "/" if step.type == PIN else "-"

@@ -39,6 +39,8 @@ def pools_of(step: Step, preview: Preview, *, after: bool) -> list[PreviewPool]:
     if not step.exists(after):
         return []
     state = step.state(after)
+    if step.type == CLUSTER and step.is_ours and state.import_id:  # An import lists its pools, which are priced apart.
+        return []
     if step.type == CLUSTER:
         return [_read_pool(inputs) for inputs in _inline_pools(step, state, preview)]
     inputs = state.inputs

@@ -1,1 +1,1 @@
-"""Plans a pool that the user already has."""
+"""Plans a pool or a cluster that the user already has."""

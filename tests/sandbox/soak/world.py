@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import yaml
 
-from components.commands.import_pools.stack_file import import_cluster
+from components.commands.importing.stack_file import import_cluster
 from sandbox.cluster import manifests
 from tests.sandbox.helpers import PROJECT, specs, their_cluster, their_pool
 from tests.sandbox.promise import OURS

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from components import WorkloadPool
-from components.commands.import_pools.stack_file import import_cluster
+from components.commands.importing.stack_file import import_cluster
 from components.nodepool.leaves import are_alike, leaves_of
 from components.nodepool.provider import from_description
 from components.plan.stack import plan_stack_file

@@ -20,8 +20,8 @@ from components.nodepool.node import ADDON_LABELS, MODELLED_LABELS, node_of, poo
 from components.nodepool.ownership import OWNERS, SHARED, setting_for
 from components.nodepool.placement import Placement
 from components.nodepool.provider import from_api, from_provider, to_provider
-from components.plan.adoption.settings import settings_for
-from components.plan.adoption.takeover import plan_adopted_pool
+from components.plan.adoption.pool import plan_adopted_pool
+from components.plan.adoption.pool_settings import settings_for
 from components.plan.overrides import checked_overrides
 from components.plan.pool_inputs import Size, pool_from_settings
 from components.settings.models import GpuSettings, PoolSettings, TpuSettings

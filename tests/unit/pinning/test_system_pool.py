@@ -3,7 +3,7 @@
 import pytest
 
 from components.commands.doctor.inventory import Inventory
-from components.commands.import_pools.stack_file import import_cluster
+from components.commands.importing.stack_file import import_cluster
 from components.gke.labels import MANAGED_COMPONENTS_KEY, Taint
 from components.gke.system_workloads import Addons, addons_seen
 from components.nodepool.model import Gpu, Image, Pool, Provisioning

@@ -1,10 +1,5 @@
-"""Plans a pool that the user already has: what to send so that only their edits change it, and what to refuse.
+"""Plans a pool that the user already has: what to send so that only their edits change it, and what to refuse."""
 
-Pulumi applies any difference after an import, so we work the differences out first. The settings are compared with
-those that `gke-zero import` would write today. Where the two agree, the live pool's own value is sent.
-"""
-
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,8 +7,7 @@ from typing import Any
 from ...common.text import counted, did_you_mean
 from ...gke.hardware import comes_with_local_ssds
 from ...gke.labels import ADOPTED_BY_LABEL, MADE_BY_LABEL, POOL_LABEL
-from ...gke.provider_fields import field_at, is_within, nested
-from ...gke.replacement import Effect, effect
+from ...gke.provider_fields import is_within, nested
 from ...nodepool import leaves
 from ...nodepool.cluster import ClusterFacts
 from ...nodepool.credentials import may_hold_a_credential
@@ -23,22 +17,18 @@ from ...nodepool.leaves import (
     RESOURCE_LABELS,
     TAINTS,
     Leaves,
-    are_alike,
     incomplete_blocks,
     leaves_of,
     without_gkes_choices,
 )
 from ...nodepool.model import Pool
-from ...nodepool.ownership import setting_for
 from ...nodepool.provider import from_provider
 from ...settings.models import AnyPool
-from ...settings.problems import KeyPath, Problem
+from ...settings.problems import Problem
 from ..overrides import without_outputs
 from ..pool_inputs import PoolPlan, Takeover
-from .settings import declared_fields, settings_for
-
-_SAFE_WAY = "To change it, add a new pool, move the work there, and then drop this one."
-_SIZE_SETTINGS = ("fixedNodes", "minNodes", "maxNodes")
+from .comparison import Comparison, with_changes
+from .pool_settings import declared_fields, settings_for
 
 
 def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> PoolPlan:
@@ -59,7 +49,8 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         unsaid = {key: value for key, value in current.get(path, {}).items() if key not in baseline.get(path, {})}
         declared[path], baseline[path] = unsaid | declared.get(path, {}), current.get(path, {})
     declared[LABELS][POOL_LABEL] = name
-    changes = dict(_changes(baseline, declared, current))
+    comparison = Comparison("pool", gke_name, current, as_written, baseline, declared, _stays_if_left_out)
+    changes = comparison.changes
 
     pool = _as_pool(nested(_after(current, changes)), settings)
     sent = _after({path: value for path, value in current.items() if _is_sent(path, value, declared)}, changes)
@@ -71,8 +62,8 @@ def plan_adopted_pool(name: str, settings: AnyPool, cluster: ClusterFacts) -> Po
         today,
         keeps_taints=TAINTS not in changes,
         ignored=incomplete_blocks(leaves_of(live) | declared),
-        refusals=tuple(dict.fromkeys(_first_refusals(today, changes, baseline, as_written))),
-        problems=tuple(dict.fromkeys(_replacements(gke_name, changes, current, as_written))),
+        refusals=(*_made_by_us(today), *comparison.refusals(_beyond_additions(comparison))),
+        problems=comparison.replacements(also=[MACHINE_TYPE] if _swaps_ssds(comparison) else []),
         warnings=tuple(_warnings(settings, today)),
     )
     return PoolPlan(pool, nested({path: value for path, value in sent.items() if value is not None}), takeover=takeover)
@@ -107,14 +98,8 @@ def namesake_warnings(name: str, cluster: ClusterFacts) -> Iterator[Problem]:
             )
 
 
-def _changes(baseline: Leaves, declared: Leaves, current: Leaves) -> Iterator[tuple[str, Any]]:
-    """The fields that the user means to change. None drops one."""
-    for path in {**baseline, **declared}:
-        value = declared.get(path)
-        is_kept = value is None and is_within(path, (*leaves.LEFT_TO_GKE, *leaves.SENT_AS_THEY_ARE))
-        is_as_imported = value == baseline.get(path) or (value and are_alike(path, value, baseline.get(path)))
-        if not (is_kept or is_as_imported or (path != TAINTS and are_alike(path, value, current.get(path)))):
-            yield path, value
+def _stays_if_left_out(path: str) -> bool:
+    return is_within(path, (*leaves.LEFT_TO_GKE, *leaves.SENT_AS_THEY_ARE))
 
 
 def _is_sent(path: str, value: Any, declared: Leaves) -> bool:
@@ -122,13 +107,12 @@ def _is_sent(path: str, value: Any, declared: Leaves) -> bool:
 
 
 def _after(fields: Leaves, changes: Mapping[str, Any]) -> Leaves:
-    """Applies the changes to the fields. An empty block is dropped once a field is set in it."""
-    kept = {path: value for path, value in fields.items() if not any(is_within(each, [path]) for each in changes)}
+    after = with_changes(fields, changes)
     if all(value is None for path, value in changes.items() if path.startswith("autoscaling.")) and any(
         path.endswith(("maxNodeCount", "MaxNodeCount")) for path in changes
     ):
-        kept.pop("autoscaling.locationPolicy", None)  # Autoscaling is turned off.
-    return kept | {path: value for path, value in changes.items() if value is not None}
+        after.pop("autoscaling.locationPolicy", None)  # Autoscaling is turned off.
+    return after
 
 
 def _as_pool(fields: Mapping[str, Any], settings: AnyPool) -> Pool:
@@ -137,8 +121,7 @@ def _as_pool(fields: Mapping[str, Any], settings: AnyPool) -> Pool:
     return pool if size is None else replace(pool, min_nodes=size, max_nodes=size)
 
 
-def _first_refusals(today: Pool, changes: Leaves, baseline: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
-    """The changes that bar a first take-over, which may only add labels and taints."""
+def _made_by_us(today: Pool) -> Iterator[Problem]:
     name = today.gke_name
     if today.is_made_by_us:
         yield Problem(
@@ -146,41 +129,22 @@ def _first_refusals(today: Pool, changes: Leaves, baseline: Leaves, as_written: 
             f"gke-zero made {name}, and the stack that did may delete it. If that stack is gone, take the labels "
             f"{POOL_LABEL} and {MADE_BY_LABEL} off the pool with `gcloud container node-pools update --node-labels`.",
         )
-    for path, value in changes.items():
-        had = baseline.get(path) or ()
+
+
+def _beyond_additions(comparison: Comparison) -> Iterator[str]:
+    """The changes that bar a first take-over, which may only add labels and taints."""
+    for path, value in comparison.changes.items():
+        had = comparison.baseline.get(path) or ()
         if path == LABELS and all(value.get(key) == had[key] for key in had if key != POOL_LABEL):
             continue
-        if path == TAINTS and all(taint in (value or ()) for taint in had):
-            continue
-        where, fix = _how_to_write(path, as_written, baseline.get(path))
-        harm = "drop what it has" if value is None or path in (LABELS, TAINTS) else "change it"
-        harm = "recreate every node" if effect("pool", path) is not Effect.IN_PLACE else harm
-        yield Problem(where, f"{name} differs here, so taking it over would {harm}. {fix}, and edit it after `up`.")
+        if not (path == TAINTS and all(taint in (value or ()) for taint in had)):
+            yield path
 
 
-def _replacements(name: str, changes: Leaves, current: Leaves, as_written: Mapping[str, Any]) -> Iterator[Problem]:
-    # Another machine type brings other built-in SSDs, which only a new pool can have.
-    types = (changes.get(MACHINE_TYPE), current.get(MACHINE_TYPE))
-    swaps_ssds = MACHINE_TYPE in changes and any(comes_with_local_ssds(str(each)) for each in types)
-    for path in changes:
-        if effect("pool", path) is Effect.REPLACE or (path == MACHINE_TYPE and swaps_ssds):
-            where, fix = _how_to_write(path, as_written, current.get(path))
-            message = f"{name} differs here, and only a replacement could change that. {fix} to keep it as it is."
-            yield Problem(where, f"{message} {_SAFE_WAY}")
-
-
-def _how_to_write(path: str, as_written: Mapping[str, Any], live_value: Any) -> tuple[KeyPath, str]:
-    """The setting behind a field, and what it would hold for the pool as it is."""
-    setting = setting_for("pool", path)
-    if setting in _SIZE_SETTINGS:
-        size = ", ".join(f"{key}: {as_written[key]}" for key in _SIZE_SETTINGS if key in as_written)
-        return ("maxNodes",), f"Write {size} as its only limits"
-    if setting is None or field_at(as_written, f"overrides.{path}") is not None:
-        where, value = f"overrides.{path}", None if may_hold_a_credential(path, live_value) else live_value
-    else:
-        where, value = setting, field_at(as_written, setting)
-    keys = tuple(where.split("."))
-    return keys, "Remove it" if value is None else f"Write {keys[-1]}: {json.dumps(value, ensure_ascii=False)}"
+def _swaps_ssds(comparison: Comparison) -> bool:
+    """Another machine type brings other built-in SSDs, which only a new pool can have."""
+    types = (comparison.changes.get(MACHINE_TYPE), comparison.current.get(MACHINE_TYPE))
+    return MACHINE_TYPE in comparison.changes and any(comes_with_local_ssds(str(each)) for each in types)
 
 
 def _warnings(settings: AnyPool, today: Pool) -> Iterator[Problem]:

@@ -13,11 +13,8 @@ from ...nodepool.node import without_gke_taints
 from ...nodepool.ownership import owner
 from ...nodepool.provider import from_provider, to_provider
 from ...settings.models import AnyPool, PoolSettings
-from ...settings.validation import validate
 from ..overrides import checked_overrides
-
-CIPHERTEXT_KEY = "secure"
-"""Pulumi decrypts a mapping that has only this key, however it is quoted. Any edit could leave a label alone so."""
+from .writing import CIPHERTEXT_KEY, only_valid
 
 _POLICY = "autoscaling.locationPolicy"
 
@@ -52,11 +49,8 @@ def settings_for(live: Mapping[str, Any], cluster_zones: Sequence[str] = ()) -> 
     """
     pool = from_provider(live)
     written = _by_setting(live, pool, cluster_zones)
-    for _ in range(3):  # A block may lose its last entry.
-        settings, problems = validate(PoolSettings, written)
-        for problem in reversed(problems):
-            _remove(written, problem.path)
-    if settings is None or problems or "machineType" not in written:
+    settings = only_valid(PoolSettings, written)
+    if settings is None or "machineType" not in written:
         raise ValueError(f"the pool {pool.gke_name} has no usable name, machine type or size")
     said = declared_fields(settings, pool)
     rest = {
@@ -81,13 +75,3 @@ def _by_setting(live: Mapping[str, Any], pool: Pool, cluster_zones: Sequence[str
     for labels in ("labels", "resourceLabels"):
         written[labels].pop(CIPHERTEXT_KEY, None)
     return {key: value for key, value in written.items() if value or key == "fixedNodes"}
-
-
-def _remove(written: Any, path: Sequence[str | int]) -> None:
-    """Takes the value out, and any block that it leaves empty."""
-    if path and (path[0] in written if isinstance(written, dict) else isinstance(path[0], int)):
-        inner = written[path[0]]
-        if len(path) > 1:
-            _remove(inner, path[1:])
-        if len(path) == 1 or not inner:
-            del written[path[0]]

@@ -17,10 +17,12 @@ from ...nodepool.node import keeps_system_pods_off, node_taints
 from ...nodepool.placement import NO_AUTO_PROVISIONING_LABEL
 from ...nodepool.provider import from_description, from_provider
 from ...pinning.system_pool import Candidate, likely_system_pool
-from ...plan.adoption.settings import CIPHERTEXT_KEY, settings_for
+from ...plan.adoption.pool_settings import settings_for
+from ...plan.adoption.writing import CIPHERTEXT_KEY
 from ...plan.cluster import PoolSet, assumed_facts
 from ...settings.models import ClusterSettings, SystemPoolSettings
 from ...settings.validation import validate
+from .whole_cluster import own_settings
 
 DESCRIBE_COMMAND = "gcloud container clusters describe NAME --location LOCATION --format json"
 
@@ -61,11 +63,11 @@ def choose_cluster(entries: Sequence[Mapping[str, Any]], wanted: str | None, sou
     raise InputError(f"{source} has no cluster {plain(wanted)}.{plain(fix)}")
 
 
-def import_cluster(cluster: Mapping[str, Any], source: str) -> Imported:
+def import_cluster(cluster: Mapping[str, Any], source: str, *, whole: bool = False) -> Imported:
     if field_at(cluster, "autopilot.enabled"):
         raise InputError(f"{source}: {plain(cluster['name'])} is an Autopilot cluster, whose pools Google manages.")
     try:
-        imported = _imported(cluster)
+        imported = _imported(cluster, whole)
     except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
@@ -78,7 +80,7 @@ def import_cluster(cluster: Mapping[str, Any], source: str) -> Imported:
     return imported
 
 
-def _imported(cluster: Mapping[str, Any]) -> Imported:
+def _imported(cluster: Mapping[str, Any], whole: bool) -> Imported:
     location, notes = str(cluster.get("location") or cluster["zone"]), []
     zones = cluster.get("locations") or ([location] if is_zone(location) else [])
     theirs: list[_TheirPool] = []
@@ -106,16 +108,18 @@ def _imported(cluster: Mapping[str, Any]) -> Imported:
     project = _PROJECT.search(str(cluster.get("selfLink") or field_at(cluster, "networkConfig.network")))
     if not project:
         notes.append("Set gcp:project, which the description lacks.")
+    own, about_it = own_settings(cluster, location, project and project[1]) if whole else ({}, [])
     config: dict[str, Any] = {
         **({"gcp:project": project[1]} if project else {}),
         "gke-zero:location": location,
-        "gke-zero:existing": {"cluster": cluster["name"]},
+        "gke-zero:existing": {"cluster": cluster["name"], **({"whole": True} if whole else {})},
+        **{f"gke-zero:{key}": value for key, value in own.items()},
         **({"gke-zero:systemPool": system.settings} if system else {}),
     }
     if field_at(cluster, "autopilot.clusterPolicyConfig.noSystemMutation"):
         notes.append("The cluster's policy forbids changes to system namespaces, so pins and PDBs are off.")
         config["gke-zero:systemWorkloads"] = {"pin": False, "budget": False}
-    if field_at(cluster, "autoscaling.enableNodeAutoprovisioning"):
+    if field_at(cluster, "autoscaling.enableNodeAutoprovisioning") and not whole:
         notes.append("The cluster has auto-provisioning. The label in poolDefaults keeps a new pool's pods on it.")
         config[_POOL_DEFAULTS] = {"labels": {NO_AUTO_PROVISIONING_LABEL: "true"}}
     names = {described["name"] for described in descriptions}
@@ -123,7 +127,7 @@ def _imported(cluster: Mapping[str, Any]) -> Imported:
     for each in theirs:
         if each is not system:
             pools[next(key for key in _keys(each.pool, names) if key not in pools)] = each.settings
-    return Imported(config | {"gke-zero:pools": pools}, notes)
+    return Imported(config | {"gke-zero:pools": pools}, [*about_it, *notes])
 
 
 def _left_out(pool: Pool, live: Mapping[str, Any]) -> Iterator[str]:

@@ -1,1 +1,0 @@
-"""`gke-zero import`: the stack file that adopts a cluster's pools."""

@@ -1,0 +1,1 @@
+"""`gke-zero import`: the stack file that adopts a cluster's pools, or all of it."""

@@ -18,6 +18,7 @@ _NOT_DRAWN = {
     *("autopilot.enabled", "clusterPolicyConfig.noStandardNodePools"),
     *("agentSandboxConfig", "highScaleCheckpointingConfig", "nodeReadinessConfig", "slurmOperatorConfig"),
     *("dataplaneV2Config", "nodeCreationConfig", "recurringMaintenanceWindow"),
+    *("managedMachineLearningDiagnosticsConfig", "managedOpentelemetryConfig"),
     # GKE gives one of each pair.
     *("binaryAuthorization.enabled", "standardRolloutPolicy.batchNodeCount"),
 }
@@ -27,7 +28,7 @@ _ALWAYS = {
     *("recurringWindow.window", "cidrBlock", "datasetId", "resourceType", "maximum", "securityGroup", "enabledApis"),
     *("state", "hpaProfile", "gatewayApiConfig.channel", "totalEgressBandwidthTier", "networkTier", "patchMode"),
     *("anonymousAuthenticationConfig.mode", "autoMonitoringConfig.scope", "batchPercentage", "server", "host"),
-    *("fqdns", "gcpSecretManagerCertificateConfig", "secretUri", "key", "value", "eventType", "topic"),
+    *("fqdns", "gcpSecretManagerCertificateConfig", "secretUri", "key", "value", "eventType", "topic", "cert"),
     *("additionalIpRangesConfigs.subnetwork", "ipEndpointsConfig.enabled", "useIpAliases"),
 }
 _TEXTS = {
@@ -54,6 +55,7 @@ _TEXTS = {
     "additionalIpRangesConfigs.subnetwork": ["projects/my-project/regions/us-central1/subnetworks/more"],
     **{name: ["172.16.0.0/28"] for name in ("masterIpv4CidrBlock", "clusterIpv4CidrBlock", "servicesIpv4CidrBlock")},
 }
+_AWKWARD_KEYS = {"maintenanceExclusions": "Black Friday", "resourceLabels": "secure"}
 _ONE_WINDOW = ("dailyMaintenanceWindow", "recurringWindow")
 
 
@@ -80,7 +82,7 @@ def _draw(rng, schema, path, share):
             or (not {name, f"{path[-1]}.{name}"} & _NOT_DRAWN and rng.random() < max(share, 0.5))
         }
     if schema["type"] == "object":
-        keys = rng.sample(["team", "on", "Black Friday" if "Exclusions" in path[-1] else "secure"], rng.randint(1, 2))
+        keys = rng.sample(["team", "on", _AWKWARD_KEYS.get(path[-1], "a.b")], rng.randint(1, 2))
         return {key: _draw(rng, schema["additionalProperties"], path, share) for key in keys}
     if schema["type"] == "array":
         items = [_draw(rng, schema["items"], path, share) for _ in range(rng.randint(1, 3))]

@@ -67,6 +67,10 @@ _SOURCES = (
 def cluster_from_description(described: Mapping[str, Any]) -> dict[str, Any]:
     """A value of the wrong type raises TypeError or ValueError."""
     fields = deepcopy({key: value for key, value in described.items() if key not in (*_OF_POOLS, "masterAuth")})
+    # The provider reads the rest of this deprecated block from the fields that took its place.
+    fields["privateClusterConfig"] = {
+        "masterIpv4CidrBlock": field_at(described, "privateClusterConfig.masterIpv4CidrBlock")
+    }
     for ours, theirs in _SOURCES:
         if (value := field_at(described, theirs)) is not None:
             _put(fields, ours, deepcopy(value))

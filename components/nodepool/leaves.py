@@ -71,6 +71,8 @@ _SETS = (
     "oauthScopes",
     "podRangeNames",
     "resourceLimits",
+    "serviceAccountSigningKeys",
+    "serviceAccountVerificationKeys",
     "taints",
 )
 _SCOPES = ("devstorage.read_only", "logging.write", "monitoring", "service.management.readonly", "servicecontrol")

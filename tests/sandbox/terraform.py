@@ -25,6 +25,9 @@ class Terraform:
         self.run("init", f"-plugin-dir={conda_prefix() / 'plugins'}")
         self.run("plan", "-out=plan")
         planned = json.loads(self.run("show", "-json", "plan")).get("resource_changes", ())
+        assert not (
+            forced := [each["change"]["replace_paths"] for each in planned if "replace_paths" in each["change"]]
+        ), forced
         return {
             each["address"]: each["change"]["actions"] for each in planned if each["change"]["actions"] != ["no-op"]
         }

@@ -48,7 +48,8 @@ resource "google_container_cluster" "%s" {
 POOL = """
 resource "google_container_node_pool" "%s" {
   %s
-  cluster            = google_container_cluster.%s.id
+  cluster            = google_container_cluster.%s.name
+  location           = "us-central1-a"
   initial_node_count = 1
   autoscaling {
     min_node_count = 1
@@ -74,7 +75,7 @@ def review_of(stack):
 
 
 def of_the_cluster(review):
-    return [(each["kind"], each["consequence"]) for each in review["changes"] if "cluster:Cluster::" in each["urn"]]
+    return [(each["kind"], each["summary"]) for each in review["changes"] if "cluster:Cluster::" in each["urn"]]
 
 
 def with_another(blocks, old, new):

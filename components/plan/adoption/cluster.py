@@ -25,6 +25,7 @@ from .comparison import Comparison, with_changes
 
 _LABELS, _KEY = "resourceLabels", "databaseEncryption.keyName"
 _ENDPOINTS = ("controlPlaneEndpointsConfig", "privateClusterConfig.enablePrivateEndpoint")
+_WITH_A_DEFAULT = ("diskSize", "diskType", "imageType", "serviceAccount")
 _OUTPUTS = ("location", "nodeLocations", "nodePools")  # What pools need to know, beside the fields that are sent.
 
 
@@ -51,7 +52,10 @@ def plan_adopted_cluster(settings: ClusterSettings, found: ClusterFacts | None) 
     comparison = _compared(settings, live)
     current, declared = comparison.current, comparison.declared
     changes = _completed(comparison, settings.node_service_account or found.node_service_account)
-    sent = {path: value for path, value in current.items() if not is_left_to_gke(path, {**declared, **changes})}
+    # To a block that is sent, the provider adds its own defaults. That would be a write.
+    unsent = [OF_NEW_POOLS] if not all(f"{OF_NEW_POOLS}.{name}" in current for name in _WITH_A_DEFAULT) else []
+    said = [*(path for path in declared if not is_within(path, unsent)), *changes]
+    sent = {path: value for path, value in current.items() if not is_left_to_gke(path, said)}
     sent = with_changes(sent, changes)
     # The provider owns only the labels that it is sent, and leaves the rest.
     sent[_LABELS] = settings.resource_labels or None
@@ -86,6 +90,8 @@ def _compared(settings: ClusterSettings, live: Mapping[str, Any]) -> Comparison:
 
     def stays(path: str) -> bool:
         is_enforcement = setting_for("cluster", path) == "networkPolicy" and "datapathProvider" not in declared
+        if is_within(path, ["privateClusterConfig"]):  # No omission gives nodes or the control plane a public address.
+            return True
         return is_enforcement or is_left_to_gke(path, declared) or replaces("cluster", path, current.get(path), None)
 
     return Comparison("cluster", live["name"], current, as_written, baseline, declared, stays)

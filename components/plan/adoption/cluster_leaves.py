@@ -33,6 +33,7 @@ _NEVER_SENT = (
     *(f"privateClusterConfig.{name}" for name in ("peeringName", "privateEndpoint", "publicEndpoint")),
     "project",
     "removeDefaultNodePool",
+    "rollbackSafeUpgrade",
     "tpuConfig.ipv4CidrBlock",
     "userManagedKeysConfig.controlPlaneDiskEncryptionKeyVersions",
 )

@@ -29,7 +29,7 @@ _ALWAYS = {
     *("state", "hpaProfile", "gatewayApiConfig.channel", "totalEgressBandwidthTier", "networkTier", "patchMode"),
     *("anonymousAuthenticationConfig.mode", "autoMonitoringConfig.scope", "batchPercentage", "server", "host"),
     *("fqdns", "gcpSecretManagerCertificateConfig", "secretUri", "key", "value", "eventType", "topic", "cert"),
-    *("additionalIpRangesConfigs.subnetwork", "ipEndpointsConfig.enabled", "useIpAliases"),
+    *("additionalIpRangesConfigs.subnetwork", "ipEndpointsConfig.enabled", "useIpAliases", "gcpSecretManagerSecretUri"),
 }
 _TEXTS = {
     "cidrBlock": ["203.0.113.0/24", "198.51.100.7/32", "10.0.0.0/8"],
@@ -50,12 +50,14 @@ _TEXTS = {
     "header.value": [PASSWORD],
     "password": [PASSWORD],
     "clientKey": [PASSWORD],
+    "allowlistPaths": ["gke://*", "gs://allowlists/*"],
     "server": ["r.io"],
     "host": ["m.io"],
     "additionalIpRangesConfigs.subnetwork": ["projects/my-project/regions/us-central1/subnetworks/more"],
     **{name: ["172.16.0.0/28"] for name in ("masterIpv4CidrBlock", "clusterIpv4CidrBlock", "servicesIpv4CidrBlock")},
 }
 _AWKWARD_KEYS = {"maintenanceExclusions": "Black Friday", "resourceLabels": "secure"}
+_TOO_NEW = "KCP_VPA"  # For provider 7.33.
 _ONE_WINDOW = ("dailyMaintenanceWindow", "recurringWindow")
 
 
@@ -95,7 +97,7 @@ def _draw(rng, schema, path, share):
     if schema.get("format") == "google-duration":
         return "86400s"
     texts = next((_TEXTS[name] for name in sorted(names, key=len, reverse=True) if name in _TEXTS), None)
-    return rng.choice(texts or schema.get("enum", ["", "some-text", "010"])[1:])
+    return rng.choice(texts or [each for each in schema.get("enum", ["", "some-text", "010"])[1:] if each != _TOO_NEW])
 
 
 def _identity(item):

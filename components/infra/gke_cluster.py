@@ -60,7 +60,7 @@ def adopt_cluster(
     inputs = {**with_key(adopted.inputs, own_key), **place, "deletionProtection": True}
     own = pulumi.ResourceOptions(
         depends_on=ready if own_key else [],
-        ignore_changes=["initialNodeCount"],
+        ignore_changes=[*adopted.ignored],
         custom_timeouts=LONG_TIMEOUTS,
         additional_secret_outputs=_MAY_HOLD_CREDENTIALS,
     )

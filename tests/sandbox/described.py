@@ -14,7 +14,7 @@ from gke_zero import Cluster
 from gke_zero.settings.stack_file import read_stack_file
 
 for file in sorted(Path("clusters").glob("*/Pulumi.prod.yaml")):
-    settings = {key: value for key, value in read_stack_file(file).settings.items() if key not in ("systemPool", "pools")}
+    settings = {**read_stack_file(file).settings, "systemPool": None, "pools": None}
     settings["existing"] = {**settings["existing"], "systemPool": "main-pool"}
     Cluster(file.parent.name, {**settings, "systemWorkloads": {"pin": False, "budget": False}})
 """

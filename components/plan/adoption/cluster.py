@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from ...gke.described_cluster import cluster_from_lookup
-from ...gke.provider_fields import is_within, nested
+from ...gke.provider_fields import field_at, is_within, nested
 from ...gke.replacement import replaces
 from ...gke.safeguards import AUTHORIZED, CIDR_BLOCKS, IP_ENDPOINT
 from ...gke.versions import parse_version
@@ -19,13 +19,18 @@ from ...settings.problems import Problem
 from ..hardening import OWN_KEY, is_own_key
 from ..overrides import without_outputs
 from ..pool_inputs import NODE_SCOPES, SHIELDED, Takeover
-from .cluster_leaves import OF_NEW_POOLS, WINDOWS, is_gkes_default, is_left_to_gke, live_leaves
+from .cluster_leaves import OF_NEW_POOLS, WINDOWS, beyond_the_provider, is_gkes_default, is_left_to_gke, live_leaves
 from .cluster_settings import cluster_settings_for, declared_cluster
 from .comparison import Comparison, with_changes
 
 _LABELS, _KEY = "resourceLabels", "databaseEncryption.keyName"
 _ENDPOINTS = ("controlPlaneEndpointsConfig", "privateClusterConfig.enablePrivateEndpoint")
 _WITH_A_DEFAULT = ("diskSize", "diskType", "imageType", "serviceAccount")
+# The provider gives these a default that it does not read back as equal to GKE's empty value.
+_DEFAULTED = (
+    "dnsConfig.clusterDns",
+    f"{OF_NEW_POOLS}.upgradeSettings.blueGreenSettings.standardRolloutPolicy.batchSoakDuration",
+)
 _OUTPUTS = ("location", "nodeLocations", "nodePools")  # What pools need to know, beside the fields that are sent.
 
 
@@ -35,6 +40,7 @@ class AdoptedCluster:
     after: dict[str, Any]  # Every field, as the update leaves it.
     takeover: Takeover
     changed: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
 
     @property
     def changes_endpoints(self) -> bool:
@@ -77,7 +83,10 @@ def plan_adopted_cluster(settings: ClusterSettings, found: ClusterFacts | None) 
     after = nested(with_changes(current, changes)) | {key: found.fields.get(key) for key in _OUTPUTS}
     after["masterVersion"] = settings.version if upgrades else running
     inputs = nested({path: value for path, value in sent.items() if value is not None})
-    return AdoptedCluster(inputs, without_outputs(after), takeover, tuple(changes))
+    defaulted = [path for path in _DEFAULTED if field_at(inputs, path.rpartition(".")[0])]
+    unsendable = [path for path in beyond_the_provider(live) if not is_left_to_gke(path, sent)]
+    ignored = (path for path in (*defaulted, *unsendable) if path not in sent)
+    return AdoptedCluster(inputs, without_outputs(after), takeover, tuple(changes), ("initialNodeCount", *ignored))
 
 
 def _compared(settings: ClusterSettings, live: Mapping[str, Any]) -> Comparison:

@@ -180,10 +180,14 @@ def live_leaves(live: Mapping[str, Any]) -> Leaves:
     """The fields of a live cluster that the provider can be sent."""
     found = _INSECURE_BINDINGS | cluster_leaves(live)  # A cluster from before those fields allows the bindings.
     return {
-        path: value
-        for path, value in found.items()
-        if not is_within(path, _NEVER_SENT) and not (_is_unspecified(path, value) and _is_refused(path, value))
+        path: value for path, value in found.items() if not (is_within(path, _NEVER_SENT) or _is_refused(path, value))
     }
+
+
+def beyond_the_provider(live: Mapping[str, Any]) -> list[str]:
+    """The fields that have a value of GKE's which the provider reads, and would refuse."""
+    found = cluster_leaves(live).items()
+    return [path for path, value in found if _is_refused(path, value) and not _is_unspecified(path, value)]
 
 
 def is_gkes_default(path: str, value: Any) -> bool:
@@ -201,4 +205,5 @@ def _is_unspecified(path: str, value: Any) -> bool:
 
 
 def _is_refused(path: str, value: Any) -> bool:
-    return value not in (allowed_values("cluster", path) or [value])
+    allowed = allowed_values("cluster", path)
+    return bool(allowed) and any(each not in allowed for each in (value if isinstance(value, list) else [value]))

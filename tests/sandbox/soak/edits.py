@@ -170,6 +170,7 @@ EDITS = {
     "classes.*.moveBack": one_of(True, None),
     "classes.*.scaleDownMinutes": one_of(5, None),
     "existing.systemPool": Edit(reshaping.named_system_pool, 26),
+    "existing.whole": one_of(True, None, weight=4, only=lambda draft: not _is_new(draft)),
     "existing.cluster": one_of("prod", "other", only=lambda draft: not _is_new(draft)),
     "systemWorkloads.namespaces": one_of(["kube-system"], list(SYSTEM_NAMESPACES), None, weight=2),
     "systemWorkloads.exclude": one_of(["add-on"], ["kube-dns"], ["metrics-*", "set"], None, weight=3),

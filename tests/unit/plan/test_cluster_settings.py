@@ -53,7 +53,7 @@ REFUSED = [
         auto() | {"overrides": {"clusterAutoscaling": {"enabled": True}}},
         "overrides.clusterAutoscaling.enabled: the setting",
     ),
-    ({"existing": {"cluster": "c"}, "autoProvisioning": True}, "autoProvisioning: describes a new cluster"),
+    ({"existing": {"cluster": "c"}, "autoProvisioning": True}, "autoProvisioning: an existing cluster is not changed"),
     ({"version": V34, "nodeVersion": V35}, f"nodeVersion: {V35} is newer than the control plane"),
     ({"version": V35, **pool(version="1.35.4-gke.1")}, "pools.p.version: 1.35.4-gke.1 is newer than the control plane"),
     ({"version": 1.37, "systemPool": {"version": V34}}, f"systemPool.version: {V34} is 3 minor versions behind"),

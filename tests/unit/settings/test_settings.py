@@ -225,7 +225,7 @@ REJECTED_BY_GKE = [
         {"network": THEIR_VPC | {"serviceRange": "svc"}, "subnet": subnet()},
         "network.serviceRange: the subnetwork has no secondary range svc.",
     ),
-    (EXISTING | {"releaseChannel": "rapid"}, "releaseChannel: describes a new cluster"),
+    (EXISTING | {"releaseChannel": "rapid"}, "releaseChannel: an existing cluster is not changed"),
     ({"existing": {"cluster": "prod", "systemPool": "main"}, "systemPool": {}}, "systemPool: would add a system pool"),
     (EXISTING | {"found": ClusterFacts(autopilot=True)}, "existing.cluster: this is an Autopilot cluster."),
 ]

@@ -28,7 +28,8 @@ def test_the_provider_keeps_each_field_that_is_left_to_gke(tofu):
     for name, path in paths.items():
         had, sent = ({"name": "old", path[0]: every_field(block, known=known)[path[0]]} for known in (True, False))
         del (value_at(sent, path[:-1])[0] if path[1:] else sent)[path[-1]]
-        sent.get("cluster_autoscaling", [{}])[0].pop("auto_provisioning_defaults", None)
+        for each in (had, sent):
+            each.get("cluster_autoscaling", [{}])[0].pop("auto_provisioning_defaults", None)
         state[name], config[name] = (resource_type, had), (resource_type, sent)
     plan = tofu.plan(config, state)
     assert plan.errors == []

@@ -1,13 +1,17 @@
 """Pools that fall back to each other, as one of GKE's ComputeClasses."""
 
+import json
 from typing import Any
 
 import pulumi
 
+from .infra.node_pool import PoolContext
 from .infra.outputs import after, known_or_none, refuse_import, without_traceback
 from .node_pool import WorkloadPool
+from .nodepool.cluster import ClusterFacts
 from .nodepool.placement import Placement
 from .plan.classes import ClassPlan, class_problems, class_warnings, queued_problems
+from .plan.fallback import fallback_priorities, fallback_problems
 from .providers.compute_class import Class, NamespaceDefault
 from .settings.dicts import ComputeClassArgsDict
 from .settings.models import ComputeClassArgs
@@ -36,11 +40,16 @@ class ComputeClass(pulumi.ComponentResource):
         plan = ClassPlan.of(str(specs[0].compute_class), settings, specs)
         self.placement = Placement.of_class(plan.name, specs)
 
-        def check(version: str | None) -> None:
+        def check(found: ClusterFacts | None) -> None:
             if context.safety.workloads is None:  # A Cluster has judged its classes with its other settings.
                 names, queued = [each.name for each in plan.pools], [each.name for each in plan.pools if each.queued]
+                version = found.addons.version if found else None
+                refusals = [
+                    *class_problems(settings, version, ()),
+                    *queued_problems(names, queued),
+                ]
                 with without_traceback():
-                    if refusals := [*class_problems(settings, version, ()), *queued_problems(names, queued)]:
+                    if refusals := [*refusals, *fallback_problems(plan, found)]:
                         raise SettingsError(source, refusals)
                 for warning in class_warnings(plan):
                     pulumi.log.warn(str(warning), self)
@@ -54,13 +63,24 @@ class ComputeClass(pulumi.ComponentResource):
                 "nodePools": [pool.node_pool.name for pool in pools],
                 "moveBack": plan.move_back,
                 "scaleDownMinutes": plan.scale_down_minutes,
+                **(_fallback_inputs(plan, context) if plan.fallback else {}),
             },
-            context.on_the_cluster(self, after(known_or_none(context.cluster_version).apply(check))),
+            context.on_the_cluster(self, after(known_or_none(context.found).apply(check))),
         )
         for namespace in plan.namespaces:
             props = {**context.safety.owned_by_stack, "className": plan.name, "namespace": namespace}
             NamespaceDefault(f"{name}/{namespace}", props, context.on_the_cluster(self, [made]))
         self.register_outputs({})
+
+
+def _fallback_inputs(plan: ClassPlan, first: PoolContext) -> dict[str, Any]:
+    """GKE's pools get the service account of the class's first."""
+    account = plan.pools[0].service_account
+    is_its_own = account is not None and not (isinstance(account, str) and account == "default")
+    return {
+        "fallback": json.dumps(fallback_priorities(plan)),
+        "serviceAccount": account if is_its_own else first.node_service_account,
+    }
 
 
 def _member_problems(pools: list[Any]) -> list[Problem]:

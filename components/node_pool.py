@@ -68,9 +68,18 @@ class WorkloadPool(_Pool):
         self.placement = Placement.of(planned.spec)
         if pool.is_guarded and not planned.takeover:
             pool.safety.guard(name, self.node_pool, self, None, is_system_pool=False)
-        if planned.warm:
+        if planned.warm or planned.placeholder:
             placement = pool.final.apply(lambda plan: Placement.of(plan.spec).manifest())
-            inputs = {"pool": planned.spec.name, **planned.warm.inputs(), "placement": placement}
+            inputs = {
+                "pool": planned.spec.name,
+                **(planned.warm.inputs() if planned.warm else {}),
+                "placement": placement,
+            }
+            if planned.placeholder:
+                inputs |= {
+                    "alwaysSpare": planned.spec.spare,
+                    "requests": pool.final.apply(lambda plan: plan.placeholder),
+                }
             WarmHours(name, inputs | pool.safety.owned_by_stack, pool.on_the_cluster(self, [self.node_pool]))
 
 

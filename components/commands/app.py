@@ -17,9 +17,10 @@ from .output import BAD_INPUT, handling_write_errors
 from .placement.command import placement
 from .recover import recover
 from .review.command import review
+from .savings.command import savings
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (init, check, doctor, review, fits, placement, recover):
+for command in (init, check, doctor, review, fits, savings, placement, recover):
     app.command()(handling_write_errors(command))
 app.command("import")(handling_write_errors(take_over))
 
@@ -42,6 +43,7 @@ def options(
     Examples:
       gke-zero doctor                  why is this node still here?
       gke-zero check Pulumi.dev.yaml   is this stack valid, and what can it cost?
+      gke-zero savings                 what did last month cost, and what would be cheaper?
       pulumi preview --json --show-sames | gke-zero review
       helm template ./chart | gke-zero fits -
 

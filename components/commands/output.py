@@ -1,9 +1,10 @@
-"""The commands' exit statuses, and the handling of a closed pipe or a full disk."""
+"""The commands' exit statuses, their progress, and the handling of a closed pipe or a full disk."""
 
 import errno
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
@@ -41,6 +42,20 @@ def handling_write_errors(command: Callable[..., None]) -> Callable[..., None]:
             ) from None
 
     return run
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """One line at a terminal, which each call writes over, and which is gone at the end."""
+
+    def show(line: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 def _drop_output() -> None:

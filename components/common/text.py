@@ -1,6 +1,6 @@
 """Wording helpers that every message shares."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -29,6 +29,17 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def dollars(amount: float | None) -> str:
     """Whole dollars, such as '$1,234'. An unknown amount is never shown as zero."""
     return "unknown" if amount is None else f"${amount:,.0f}"
+
+
+def table(rows: Sequence[Sequence[str]], right_aligned: Container[int]) -> list[str]:
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(widths[at]) if at in right_aligned else cell.ljust(widths[at]) for at, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    ]
 
 
 def either(choices: Iterable[object]) -> str:

@@ -13,7 +13,7 @@ from .node_price import NodePrice, node_price
 
 @dataclass(frozen=True)
 class Monthly:
-    """Dollars a month with every pool at its minimum or in its warm hours, and at its maximum. None is unknown."""
+    """Dollars a month with no work, and with every pool at its maximum. None is unknown."""
 
     minimum: float | None
     maximum: float | None
@@ -107,10 +107,11 @@ def pool_monthly(pool: Pool, a_node: float | None, warm: Window | None = None) -
 
 def _idle_nodes(pool: Pool, warm: Window | None) -> float:
     """How many nodes the pool has with no work, on average."""
+    always = max(pool.min_nodes, min(pool.spare, pool.max_nodes))
     if warm is None:
-        return pool.min_nodes
-    above_minimum = max(0, min(warm.nodes, pool.max_nodes) - pool.min_nodes)
-    return pool.min_nodes + above_minimum * warm.hours_a_month / prices.HOURS_A_MONTH
+        return always
+    in_window = max(always, min(max(warm.nodes, warm.spare), pool.max_nodes))
+    return always + (in_window - always) * warm.hours_a_month / prices.HOURS_A_MONTH
 
 
 def fee_monthly() -> Monthly:

@@ -1,7 +1,7 @@
 """The ids that pulumi-gcp gives the resources that we make, and the paths that users give us."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..common.errors import InputError
@@ -57,17 +57,29 @@ class NameAndProject(NamedTuple):
     project: str | None  # None is the provider's.
 
 
+def cluster_in_path(reference: str) -> tuple[str, ...] | None:
+    """The project, location and name in a cluster's path or self link."""
+    path = _CLUSTER_PATH.fullmatch(reference)
+    return path.groups() if path else None
+
+
 def parse_cluster(reference: str, location: str, project: str | None) -> NameAndProject:
     """Reads a cluster's name, path or self link, beside the `location` and `project` that came with it."""
-    path = _CLUSTER_PATH.fullmatch(reference)
+    path = cluster_in_path(reference)
     if path is None:
         return NameAndProject(reference, project)
-    its_project, its_location, name = path.groups()
+    its_project, its_location, name = path
     if its_location != location:
         raise InputError(f"this path is in {its_location}, but location is {location}. Make them the same.")
     if project not in (None, its_project) and not its_project.isdigit():  # A path may give the project's number.
         raise InputError(f"this path is in the project {its_project}, but project is {project}. Remove project.")
     return NameAndProject(name, project or its_project)
+
+
+def node_prefixes(groups: Iterable[str], *, tpu: bool) -> list[str]:
+    """How the names of a pool's nodes start, from the links of its instance groups."""
+    prefixes = sorted(link.rpartition("/")[2].removesuffix("-grp") for link in groups)
+    return [*prefixes, *(tpu_node_prefix(each) for each in prefixes if tpu)]
 
 
 def tpu_node_prefix(group: str) -> str:

@@ -93,6 +93,10 @@ def machine_names() -> list[str]:
     return sorted(_predefined())
 
 
+def families() -> list[str]:
+    return sorted({known.family for known in _predefined().values()})
+
+
 def family(name: str) -> str:
     """The family of any type, known or not. A custom type with no prefix is an N1."""
     prefix = name.partition("-")[0]
@@ -130,7 +134,7 @@ def custom_type_problem(name: str) -> str | None:
     series, memory_mib = family(name), int(parts["memory"])
     limits = _CUSTOM_LIMITS.get(series)
     if limits is None:
-        if all(known.family != series for known in _predefined().values()):
+        if series not in families():
             return None
         return f"{series} has no custom types. These do: {', '.join(sorted(_CUSTOM_LIMITS))}."
     if memory_mib % 256:

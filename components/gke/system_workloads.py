@@ -11,6 +11,7 @@ from .versions import parse_version
 
 SYSTEM_NAMESPACE = "kube-system"
 SYSTEM_NAMESPACES = (SYSTEM_NAMESPACE, "gmp-system", "gke-managed-cim")
+GKE_NAMESPACES = (SYSTEM_NAMESPACE, "gmp-system", "gke-gmp-system", "gke-managed-.+")  # As regular expressions.
 DNS = "kube-dns"
 TYPHA_PORT = 5473
 

@@ -50,7 +50,7 @@ class PoolContext:
     mark: pulumi.Output[str]  # Its owner's.
     go_ahead: pulumi.Output[Any]  # Comes once the pool may be changed, and never if the update is refused.
     cluster_id: str | None = None  # Known where a pool is adopted.
-    cluster_version: pulumi.Input[str | None] = None
+    found: pulumi.Output[ClusterFacts] | None = None  # The cluster of a pool that is made on its own.
     own_cluster: pulumi.Resource | None = None  # One that takes its pools along when it is deleted.
     inherits_account: bool = False
     own_key: pulumi.Output[str] | None = None
@@ -94,7 +94,7 @@ def lone_pool_context(
         ownership.mark,
         safety.check(final.apply(partial(_update_of_one_pool, label)), component, "The pool was not changed."),
         cluster_id=found.id,
-        cluster_version=final.apply(lambda known: known.cluster.addons.version),
+        found=final.apply(lambda known: known.cluster),
         inherits_account=settings.node_service_account is None and not found.today,
     )
 
@@ -188,5 +188,11 @@ def _billed(plan: PoolPlan) -> str:
     """Changes with whatever else the pool's cost depends on, so that a preview without --show-sames has the price."""
     inputs, spec = without_outputs(plan.inputs), plan.spec
     hardware = [field_at(inputs, path) for feature in FEATURES for path in feature.priced]
-    counts = [spec.gke_name, spec.min_nodes, spec.max_nodes, plan.warm and plan.warm.inputs()]
+    counts = [
+        spec.gke_name,
+        spec.min_nodes,
+        spec.max_nodes,
+        plan.warm and plan.warm.inputs(),
+        *filter(None, [spec.spare]),
+    ]
     return short_hash(json.dumps([hardware, counts], sort_keys=True, default=str))

@@ -53,6 +53,10 @@ class UnreachableError(ClusterError):
     """No answer came from the API server."""
 
 
+class TooSlowError(UnreachableError):
+    """It took the call, and did not answer in time."""
+
+
 class _ListMeta(msgspec.Struct):
     next_page: str = msgspec.field(default="", name="continue")
 
@@ -65,6 +69,7 @@ class Client:
     """Calls one cluster. `patience` is how many seconds a call may spend on failures that tend to pass."""
 
     service = "the Kubernetes API"
+    unreachable_advice = _UNREACHABLE_ADVICE
 
     def __init__(self, load: Callable[[Any], None], patience: float) -> None:
         self.patience = patience
@@ -163,9 +168,9 @@ class Client:
     def _unreachable(self, error: Exception) -> UnreachableError:
         slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
         cause = "it was too slow to answer" if slow else plain(error.__cause__ or error.args[-1])
-        return UnreachableError(
+        return (TooSlowError if slow else UnreachableError)(
             f"Cannot reach {self.service} at {self.server} after {self.patience:.0f} s of trying: "
-            f"{cause}. {_UNREACHABLE_ADVICE}"
+            f"{cause}. {self.unreachable_advice}"
         )
 
 

@@ -1,28 +1,33 @@
-"""Calls to GKE's own API, for the edits of a pool that Google's provider cannot make."""
+"""Calls to GKE's own API, for what is done without Google's provider."""
 
 import json
 import os
+from collections.abc import Callable
 from http import HTTPStatus
-from typing import Any, Self
+from typing import Any, ClassVar
 
 from ..common.errors import ApiError, ClusterError, ignoring
 from ..common.text import plain
 from .client import Client
 from .waiting import polls
 
-_ENDPOINT = "https://container.googleapis.com/v1/"
 _BUSY = "incompatible operation"  # GKE runs few operations on a cluster at once.
 
 
-class GkeApi(Client):
-    service = "GKE's API"
+class GoogleApi(Client):
+    """Signs in as a kubeconfig does: its auth plugin gives a token that Google's APIs take too."""
 
-    @classmethod
-    def as_user_of(cls, kubeconfig: str, patience: float) -> Self:
-        """Signs in as our kubeconfig does: its auth plugin gives a token that Google's APIs take too."""
-        api = cls.from_kubeconfig(kubeconfig, patience)
-        api._talk_to(os.environ.get("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", _ENDPOINT).rstrip("/"))
-        return api
+    endpoint: ClassVar[tuple[str, str]]  # The variable by which Google's provider takes another, and the default.
+    unreachable_advice = "Check the network, and try again."
+
+    def __init__(self, load: Callable[[Any], None], patience: float) -> None:
+        super().__init__(load, patience)
+        self._talk_to(os.environ.get(*self.endpoint).rstrip("/"))
+
+
+class GkeApi(GoogleApi):
+    service = "GKE's API"
+    endpoint = "GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "https://container.googleapis.com/v1/"
 
     def node_pools(self, cluster: str) -> list[dict[str, Any]]:
         """The pools of the cluster with this id. One that is gone has none."""

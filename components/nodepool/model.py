@@ -78,6 +78,7 @@ class Pool:
     queued: bool = False
     reservation: str | None = None  # any, none, or a reservation's name or path.
     hourly_price: float | None = None  # The user's own for a whole node. It is in no field at Google.
+    spare: int = 0  # Empty nodes that placeholders keep at all hours. Nor is this.
 
     threads_per_core: int | None = None  # None is as many as the machine has.
     disk_size_gb: int = DEFAULT_DISK_GB

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ..gke import labels as keys
+from ..gke.allocatable import Allocatable
 from ..gke.labels import Taint
 from ..gke.system_workloads import Addons, SystemWorkload, node_agents
 from .features import FEATURES
@@ -75,6 +76,15 @@ def node_taints(pool: Pool) -> tuple[Taint, ...]:
 def agents_on(pool: Pool, addons: Addons) -> list[SystemWorkload]:
     """GKE's own pods on each node. None on Windows, where the node's reserve already covers them."""
     return [] if pool.windows else node_agents(addons, gpu=pool.gpu is not None)
+
+
+def left_for_pods(pool: Pool, addons: Addons) -> Allocatable | None:
+    """What one node has left beside GKE's own pods. None for a machine type that our table lacks."""
+    node, agents = pool.allocatable(), agents_on(pool, addons)
+    return node and Allocatable(
+        max(0, node.cpu_milli - sum(agent.cpu_milli for agent in agents)),
+        max(0, node.memory_mib - sum(agent.memory_mib for agent in agents)),
+    )
 
 
 def keeps_system_pods_off(taints: Iterable[Taint]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import count
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -21,22 +22,25 @@ class Window:
     start: str  # As 08:00, on the time zone's clocks.
     hours: float  # Elapsed, whatever the clocks do meanwhile.
     time_zone: str
+    spare: int = 0  # Empty nodes, ahead of the load.
 
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, Any]) -> Self:
         """Reads a window from the settings or a WarmHours resource's inputs, in camelCase."""
         days = tuple(day for day in DAYS if day in inputs["days"])
-        return cls(int(inputs["nodes"]), days, inputs["start"].zfill(5), float(inputs["hours"]), inputs["timeZone"])
+        start, spare = inputs["start"].zfill(5), int(inputs.get("spare") or 0)
+        return cls(int(inputs["nodes"]), days, start, float(inputs["hours"]), inputs["timeZone"], spare)
 
     def inputs(self) -> dict[str, Any]:
-        days = list(self.days)
-        return {"nodes": self.nodes, "days": days, "start": self.start, "hours": self.hours, "timeZone": self.time_zone}
+        hours = {"days": list(self.days), "start": self.start, "hours": self.hours, "timeZone": self.time_zone}
+        return {"nodes": self.nodes, **({"spare": self.spare} if self.spare else {}), **hours}
 
     def __str__(self) -> str:
         first, last = DAYS.index(self.days[0]), DAYS.index(self.days[-1])
         is_a_run = len(self.days) == last - first + 1 > 2
         days = "daily" if self.days == DAYS else f"{DAYS[first]}-{DAYS[last]}" if is_a_run else " ".join(self.days)
-        return f"{counted(self.nodes, 'node')}, {days} from {self.start} for {self.hours:g} h, {self.time_zone}"
+        spare = f" with {self.spare} spare" if self.spare else ""
+        return f"{counted(self.nodes, 'node')}{spare}, {days} from {self.start} for {self.hours:g} h, {self.time_zone}"
 
     @property
     def hours_a_month(self) -> float:
@@ -58,6 +62,11 @@ class Window:
         openings = (opening for back in range(3) for opening in self._openings(today - timedelta(days=back)))
         latest = max((opening for opening in openings if opening <= now), default=None)
         return latest + self.length if latest and now < latest + self.length else None
+
+    def opens_after(self, now: datetime) -> datetime:
+        today = now.astimezone(ZoneInfo(self.time_zone)).date()
+        openings = (opening for ahead in count() for opening in self._openings(today + timedelta(days=ahead)))
+        return next(opening for opening in openings if opening > now)
 
     def skipped_day(self, since: date) -> date | None:
         """The first of its days within a year on which the clocks jump over its start."""

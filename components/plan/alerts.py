@@ -6,9 +6,10 @@ from typing import Any
 
 from ..common.text import counted
 from ..cost.totals import node_monthly
-from ..gke.ids import tpu_node_prefix
+from ..gke.ids import node_prefixes
 from ..gke.labels import WARM_NAMESPACE, region_of
 from ..gke.prices import HOURS_A_MONTH
+from ..gke.system_workloads import GKE_NAMESPACES
 from ..nodepool.cluster import ClusterFacts
 from ..nodepool.model import Pool
 from ..settings.models import ClusterSettings
@@ -16,7 +17,6 @@ from ..settings.problems import Problem
 from ..settings.values import duration
 
 _PACKAGES = ("KUBELET", "CADVISOR")
-_GKES_NAMESPACES = ("kube-system", "gmp-system", "gke-gmp-system", "gke-managed-.+")
 
 
 def watched_pools(pools: Iterable[Pool], system_pool: str | None) -> list[Pool]:
@@ -24,7 +24,9 @@ def watched_pools(pools: Iterable[Pool], system_pool: str | None) -> list[Pool]:
     return [
         pool
         for pool in pools
-        if pool.max_nodes > pool.min_nodes and not pool.windows and not (system_pool and pool.gke_name == system_pool)
+        if pool.max_nodes > max(pool.min_nodes, pool.spare)
+        and not pool.windows
+        and not (system_pool and pool.gke_name == system_pool)
     ]
 
 
@@ -42,7 +44,7 @@ def alert_problems(settings: ClusterSettings, cluster: ClusterFacts) -> Iterator
         message = f"the cluster's monitoring lacks {' and '.join(lacking)}, so no alert could fire."
         yield Problem(("alerts",), f"{message} {fix}, or remove this.")
     if WARM_NAMESPACE in settings.alerts.ignore_namespaces:
-        message = f"the pods of {WARM_NAMESPACE} keep the alert quiet in warm hours. Remove it."
+        message = f"the pods of {WARM_NAMESPACE} keep the alert quiet in warm hours, and on spare nodes. Remove it."
         yield Problem(("alerts", "ignoreNamespaces"), message)
 
 
@@ -55,17 +57,21 @@ def alert_warnings(settings: ClusterSettings, pools: Iterable[Pool]) -> Iterator
         yield Problem(("alerts",), f"no alert watches {', '.join(windows)}: Windows nodes lack the metrics.")
 
 
+def namespaces_without_work(settings: ClusterSettings) -> list[str]:
+    """Beside GKE's own."""
+    return [*settings.system_workloads.namespaces, *(settings.alerts.ignore_namespaces if settings.alerts else ())]
+
+
 def idle_query(
     cluster: str, location: str, groups: Sequence[str], min_nodes: int, ignored: Sequence[str], *, tpu: bool = False
 ) -> str:
     """PromQL with a series for each node of the pool that runs no workload, while the pool is above its minimum.
 
-    No metric names a node's pool, but a node's name starts with its instance group's. A warm pod counts as work.
+    No metric names a node's pool, but a node's name starts with its instance group's. Our own idle pods count as work.
     """
-    prefixes = sorted(link.rpartition("/")[2].removesuffix("-grp") for link in groups)
-    prefixes += [tpu_node_prefix(each) for each in prefixes if tpu]
+    prefixes = node_prefixes(groups, tpu=tpu)
     of_the_pool = f'cluster="{cluster}", location="{location}", node=~"({"|".join(prefixes)})-[a-z0-9]+"'
-    not_work = "|".join(dict.fromkeys((*_GKES_NAMESPACES, *ignored)))
+    not_work = "|".join(dict.fromkeys((*GKE_NAMESPACES, *ignored)))
     nodes = f"max by (node) (kubelet_running_pods{{{of_the_pool}}})"
     work = f'container_memory_working_set_bytes{{{of_the_pool}, pod!="", namespace!~"{not_work}"}}'
     idle = f"{nodes}\nunless on (node) {work}"
@@ -76,7 +82,7 @@ def policy_inputs(settings: ClusterSettings, pool: Pool, cluster: str, groups: S
     """What we send to monitoring.AlertPolicy. `groups` are the links of the pool's instance groups."""
     alerts, location = settings.alerts, settings.location
     assert alerts
-    ignored = [*settings.system_workloads.namespaces, *alerts.ignore_namespaces]
+    ignored = namespaces_without_work(settings)
     condition = {
         "query": idle_query(cluster, location, groups, pool.min_nodes, ignored, tpu=pool.tpu is not None),
         "duration": f"{duration(alerts.idle_for).total_seconds():.0f}s",

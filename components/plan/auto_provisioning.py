@@ -20,7 +20,7 @@ _IN_OVERRIDES = ("overrides", "clusterAutoscaling", "resourceLimits")
 
 def auto_provisioning_inputs(settings: ClusterSettings, by_overrides: bool) -> dict[str, Any]:
     """What we send as clusterAutoscaling. Left out, `enabled` would keep its last value."""
-    if not (settings.auto_provisioning or by_overrides):
+    if not (settings.auto_provisions or by_overrides):
         return {"enabled": False}
     return {
         "enabled": True,
@@ -63,7 +63,7 @@ def _lacks_the_label(pool: PoolSettings, cluster: ClusterFacts) -> bool:
 
 
 def limits_path(settings: ClusterSettings) -> KeyPath:
-    return ("limits",) if settings.limits or settings.auto_provisioning else _IN_OVERRIDES
+    return ("limits",) if settings.limits or settings.auto_provisions else _IN_OVERRIDES
 
 
 def limit_problems(settings: ClusterSettings, limits: ClusterLimits | None, listed: Sequence[Any]) -> Iterator[Problem]:

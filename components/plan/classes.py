@@ -31,10 +31,12 @@ class ClassPlan:
     move_back: bool = False
     scale_down_minutes: int | None = None
     namespaces: tuple[str, ...] = ()
+    fallback: tuple[str, ...] = ()  # Machine families.
 
     @classmethod
     def of(cls, name: str, options: ClassOptions, pools: Sequence[Pool]) -> Self:
-        return cls(name, tuple(pools), options.move_back, options.scale_down_minutes, tuple(options.namespaces))
+        lists = tuple(options.namespaces), tuple(options.fallback)
+        return cls(name, tuple(pools), options.move_back, options.scale_down_minutes, *lists)
 
 
 def memberships(settings: ClusterSettings) -> dict[str, str]:

@@ -14,6 +14,7 @@ from ..nodepool.model import Pool
 from ..nodepool.node import keeps_system_pods_off, node_taints
 from ..nodepool.placement import Placement
 from ..nodepool.rules import check_pool
+from ..nodepool.spare import placeholder_requests, spare_problems
 from ..nodepool.warm import Window, warm_problems, warm_warnings
 from ..settings.models import AnyPool, ClusterSettings, PoolSettings, SystemPoolSettings
 from ..settings.problems import KeyPath, Problem, under
@@ -45,6 +46,7 @@ from .cluster_rules import (
     reference_problems,
 )
 from .cost_limit import cost_limit_problem
+from .fallback import fallback_problems
 from .hardening import (
     BOOT_DISK_KEY,
     hardened_inputs,
@@ -83,8 +85,8 @@ class PoolSet:
             size, zones = Size(pool.min_nodes, pool.max_nodes, pool.min_nodes), tuple(pool.zones or self.cluster.zones)
             self._add(pool, plan_pool(name, pool, size, zones, self.cluster), path)
             self.warnings += under(path, namesake_warnings(name, self.cluster))
-        if pool.warm:
-            self._keep_warm(name, Window.from_inputs(pool.warm.model_dump(by_alias=True)), path)
+        if pool.warm or pool.spare:
+            self._keep_nodes_ready(name, pool, path)
 
     def add_system_pool(self, pool: SystemPoolSettings, others: Iterable[Pool], path: KeyPath) -> None:
         """Plans the system pool. Call it after the workload pools, which it is sized for."""
@@ -124,10 +126,17 @@ class PoolSet:
     def warm(self) -> dict[str, Window]:
         return {name: plan.warm for name, plan in self.planned.items() if plan.warm}
 
-    def _keep_warm(self, name: str, window: Window, path: KeyPath) -> None:
-        plan = self.planned[name] = replace(self.planned[name], warm=window)
-        self.problems += under(path, warm_problems(window, plan.spec))
-        self.warnings += under(path, warm_warnings(window, plan.spec))
+    def _keep_nodes_ready(self, name: str, pool: PoolSettings, path: KeyPath) -> None:
+        window = Window.from_inputs(pool.warm.model_dump(by_alias=True)) if pool.warm else None
+        spec = replace(self.planned[name].spec, spare=pool.spare)
+        problems = [*spare_problems(pool.spare, spec, ("spare",))]
+        if window:
+            problems += [*warm_problems(window, spec), *spare_problems(window.spare, spec, ("warm", "spare"))]
+            self.warnings += under(path, warm_warnings(window, spec))
+        self.problems += under(path, problems)
+        has_spares = (pool.spare or (window and window.spare)) and not problems
+        requests = placeholder_requests(spec, self.cluster.addons) if has_spares else None
+        self.planned[name] = replace(self.planned[name], spec=spec, warm=window, placeholder=requests)
 
     def _add(self, pool: AnyPool, plan: PoolPlan, path: KeyPath) -> None:
         self.problems += under(path, self._enter(pool, plan, path))
@@ -270,6 +279,10 @@ def plan_cluster(settings: ClusterSettings, found: ClusterFacts | None = None, s
     for name, pool in settings.pools.items():
         plan.add_workload_pool(name, pool, ("pools", name), class_of.get(name))
     plan.problems += stack_class_problems(settings, facts.addons.version)
+    for name, each in plan.classes.items():
+        plan.problems += under(
+            ("classes", name), fallback_problems(each, facts if found or plan.manages_cluster else None)
+        )
     # Our own pools are on the cluster after the first `up`. The settings say what they will be.
     theirs = [pool for name, pool in facts.pools.items() if not pool.is_made_by_us and name not in plan.adopted]
     named = settings.existing and settings.existing.system_pool

@@ -215,8 +215,11 @@ def endpoint_problems(settings: ClusterSettings, inputs: Mapping[str, Any]) -> I
             "this closes both the DNS and the IP endpoint, so no pin or PDB could be applied or removed. Keep the "
             "DNS endpoint, add authorizedNetworks, or first deploy systemWorkloads: {pin: false, budget: false}.",
         )
-    elif is_open == (False, False) and (settings.classes or any(pool.warm for pool in settings.pools.values())):
+    elif is_open == (False, False) and (
+        settings.classes or any(pool.warm or pool.spare for pool in settings.pools.values())
+    ):
         yield Problem(
             ("overrides", "controlPlaneEndpointsConfig"),
-            "this closes both the DNS and the IP endpoint, and classes and warm hours need one. Keep the DNS endpoint.",
+            "this closes both the DNS and the IP endpoint, and classes, warm hours and spare nodes need one. "
+            "Keep the DNS endpoint.",
         )

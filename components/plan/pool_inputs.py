@@ -65,6 +65,7 @@ class PoolPlan:
     spec: Pool
     inputs: dict[str, Any]  # All but the cluster, its place and the default service account.
     warm: Window | None = None
+    placeholder: dict[str, str] | None = None  # What the pod that holds a spare node requests.
     takeover: Takeover | None = None
     keeps_secure_boot: bool = False  # As it was made, since our choice has changed and would replace it.
 

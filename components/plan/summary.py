@@ -3,14 +3,14 @@
 import textwrap
 from typing import Any
 
-from ..common.text import counted, dollars, plain
+from ..common.text import counted, dollars, plain, table
 from ..cost.quota import in_words, quota_when_full
 from ..cost.totals import Monthly, node_monthly, total
 from ..gke.labels import POOL_LABEL, SYSTEM_POOL, Taint, region_of
 from ..gke.prices import HOURS_A_MONTH
 from ..nodepool.limits import AUTO_PROVISIONED
 from ..nodepool.model import Pool, Provisioning
-from ..nodepool.node import agents_on, node_taints
+from ..nodepool.node import left_for_pods, node_taints
 from ..pinning.load import Load
 from .classes import ClassPlan
 from .cluster import Plan
@@ -18,7 +18,7 @@ from .cluster import Plan
 _HEADINGS = ("Pool", "Machine", "Nodes", "A pod can get", "Node/h", "Idle", "Full", "Taints")
 _NOTE_WIDTH = 100
 _TERMS = {Provisioning.SPOT: "Spot", Provisioning.PREEMPTIBLE: "preemptible", Provisioning.FLEX_START: "flex-start"}
-_RIGHT_ALIGNED = {"Nodes", "Node/h", "Idle", "Full"}
+_RIGHT_ALIGNED = [_HEADINGS.index(each) for each in ("Nodes", "Node/h", "Idle", "Full")]
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -32,14 +32,6 @@ def summary_lines(plan: Plan) -> list[str]:
         name = "cluster fee and NAT" if cost.nat.maximum else "cluster fee"
         rows.append(("", name, "", "", "", *_amounts(total(cost.fee, cost.nat)), ""))
     rows.append(("", "a month in all", "", "", "", *_amounts(cost.total), ""))
-    widths = [max(len(row[column]) for row in rows) for column in range(len(_HEADINGS))]
-    table = [
-        "  ".join(
-            cell.rjust(width) if heading in _RIGHT_ALIGNED else cell.ljust(width)
-            for cell, width, heading in zip(row, widths, _HEADINGS, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
     loads = (("idle", plan.sizing.idle), ("at peak", plan.sizing.peak))
     has_costs = plan.planned or plan.manages_cluster
     adopted = [*(["the cluster"] if plan.adopted_cluster else []), *plan.adopted]
@@ -50,6 +42,11 @@ def summary_lines(plan: Plan) -> list[str]:
             f"Warm {name}: {each}. Idle counts its {each.hours_a_month:,.0f} h a month."
             for name, each in plan.warm.items()
         ),
+        *(
+            f"Spare {name}: {counted(each.spare, 'empty node')} at all hours, so it never reaches zero."
+            for name, each in plan.pools.items()
+            if each.spare
+        ),
         *(_load_line(when, load) for when, load in loads if load),
         *_quota_lines(plan),
         *(f"Unknown cost of {name}: {reason}." for name, reason in cost.unknown.items()),
@@ -58,7 +55,7 @@ def summary_lines(plan: Plan) -> list[str]:
         *(textwrap.wrap(cost.basis, _NOTE_WIDTH) if has_costs else ["It has no pool, so it adds no cost."]),
         *(f"Not checked: {what}." for what in plan.not_checked),
     ]
-    return [plain(line) for line in (*(table if has_costs else []), *notes)]
+    return [plain(line) for line in (*(table(rows, _RIGHT_ALIGNED) if has_costs else []), *notes)]
 
 
 def summary_json(plan: Plan) -> dict[str, Any]:
@@ -83,22 +80,10 @@ def monthly_json(monthly: Monthly) -> dict[str, float | None]:
     return {key: None if amount is None else round(amount, 2) for key, amount in amounts.items()}
 
 
-def _for_a_pod(plan: Plan, spec: Pool) -> tuple[int, int] | None:
-    """CPU and memory that one node has left beside GKE's own pods."""
-    node = spec.allocatable()
-    if node is None:
-        return None
-    agents = agents_on(spec, plan.cluster.addons)
-    return (
-        max(0, node.cpu_milli - sum(agent.cpu_milli for agent in agents)),
-        max(0, node.memory_mib - sum(agent.memory_mib for agent in agents)),
-    )
-
-
 def _pool_row(plan: Plan, spec: Pool) -> tuple[str, ...]:
-    room = _for_a_pod(plan, spec)
+    room = left_for_pods(spec, plan.cluster.addons)
     # Rounded down, so that a pod that asks for what is shown fits.
-    gets = f"{room[0] // 100 / 10:g} CPU, {room[1] * 10 // 1024 / 10:g} GiB" if room else "unknown"
+    gets = f"{room.cpu_milli // 100 / 10:g} CPU, {room.memory_mib * 10 // 1024 / 10:g} GiB" if room else "unknown"
     if gpu := spec.gpu:
         gets += f", {gpu.count:g} {gpu.type.rpartition('nvidia-')[2].removeprefix('tesla-').upper()}"
         gets += f" as {gpu.units}" if gpu.units > gpu.count else ""
@@ -138,6 +123,7 @@ def _class_lines(plan: Plan) -> list[str]:
 def _class_line(plan: ClassPlan) -> str:
     parts = (
         ", then ".join(pool.name for pool in plan.pools),
+        plan.fallback and f"Then GKE makes pools of {' or '.join(plan.fallback)}, within the limits",
         plan.move_back and "Pods move back",
         plan.scale_down_minutes and f"An unneeded node goes after {plan.scale_down_minutes} min",
         plan.namespaces and f"The default in {', '.join(plan.namespaces)}",
@@ -148,6 +134,7 @@ def _class_line(plan: ClassPlan) -> str:
 def _class_json(plan: ClassPlan) -> dict[str, Any]:
     return {
         "pools": [pool.name for pool in plan.pools],
+        "fallback": list(plan.fallback),
         "moveBack": plan.move_back,
         "scaleDownMinutes": plan.scale_down_minutes,
         "namespaces": list(plan.namespaces),
@@ -208,7 +195,7 @@ def _load_json(load: Load) -> dict[str, Any]:
 
 def _pool_json(plan: Plan, spec: Pool) -> dict[str, Any]:
     node = spec.allocatable()
-    room = _for_a_pod(plan, spec) or (None, None)
+    room = left_for_pods(spec, plan.cluster.addons)
     tpu, hourly, warm = spec.tpu, _hourly(plan, spec), plan.planned[spec.name].warm
     return {
         "machineType": spec.machine_type,
@@ -224,9 +211,10 @@ def _pool_json(plan: Plan, spec: Pool) -> dict[str, Any]:
         "taints": [str(taint) for taint in node_taints(spec)],
         "adopt": spec.gke_name,
         "class": spec.compute_class,
+        "spare": spec.spare,
         "warm": {**warm.inputs(), "hoursAMonth": round(warm.hours_a_month, 1)} if warm else None,
         "allocatable": {"cpuMilli": node and node.cpu_milli, "memoryMib": node and node.memory_mib},
-        "forPods": {"cpuMilli": room[0], "memoryMib": room[1]},
+        "forPods": {"cpuMilli": room and room.cpu_milli, "memoryMib": room and room.memory_mib},
         "nodeHourly": hourly and round(hourly, 4),
         **monthly_json(plan.cost.pools[spec.name]),
     }

@@ -106,7 +106,7 @@ class PoolTaints(Resource, module="gke-zero", name="PoolTaints"):
 
 def _look_up(inputs: OfPool) -> tuple[GkeApi, Pool | None, list[Pool]]:
     """The pool as it is now, and the cluster's others."""
-    gke = GkeApi.as_user_of(inputs["kubeconfig"], DEFAULT_PATIENCE_SECONDS)
+    gke = GkeApi.from_kubeconfig(inputs["kubeconfig"], DEFAULT_PATIENCE_SECONDS)
     pools = {pool.gke_name: pool for pool in map(from_api, gke.node_pools(inputs["cluster"]))}
     return gke, pools.pop(inputs["pool"].rpartition("/")[2], None), list(pools.values())
 

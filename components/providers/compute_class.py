@@ -1,5 +1,6 @@
 """A ComputeClass over our pools, and the label that makes it a namespace's default."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -24,13 +25,17 @@ class LiveClass:
     pools: Sequence[str]  # GKE's names, in order.
     move_back: bool
     scale_down_minutes: int | None
+    fallback: Sequence[Json] = ()  # Priorities by which GKE makes pools of its own.
+    service_account: str | None = None  # Of those pools.
 
     @property
     def spec(self) -> Json:
         """The class's spec as a merge patch, in which None takes a field off."""
         delay = self.scale_down_minutes
         return {
-            "priorities": [{"nodepools": [pool]} for pool in self.pools],
+            "priorities": [*({"nodepools": [pool]} for pool in self.pools), *self.fallback],
+            "nodePoolAutoCreation": {"enabled": True} if self.fallback else None,
+            "nodePoolConfig": {"serviceAccount": self.service_account} if self.service_account else None,
             "whenUnsatisfiable": "DoNotScaleUp",  # Or GKE would grow a pool that is not on the list.
             "activeMigration": {"optimizeRulePriority": self.move_back},
             "autoscalingPolicy": {"consolidationDelayMinutes": delay} if delay else None,
@@ -124,6 +129,8 @@ class ClassInputs(OfStack):
     nodePools: list[str]
     moveBack: bool
     scaleDownMinutes: NotRequired[float]
+    fallback: NotRequired[str]  # JSON, since Pulumi would turn a count into a float.
+    serviceAccount: NotRequired[str]
 
 
 class NamespaceDefaultInputs(OfStack):
@@ -136,7 +143,8 @@ class ClassProvider(ObjectProvider[ClassInputs]):
 
     def live(self, inputs: ClassInputs) -> LiveClass:
         minutes = int(inputs.get("scaleDownMinutes") or 0)
-        return LiveClass(inputs["className"], inputs["nodePools"], inputs["moveBack"], minutes or None)
+        fallback = json.loads(inputs.get("fallback") or "[]"), inputs.get("serviceAccount")
+        return LiveClass(inputs["className"], inputs["nodePools"], inputs["moveBack"], minutes or None, *fallback)
 
 
 class NamespaceDefaultProvider(ObjectProvider[NamespaceDefaultInputs]):

@@ -24,6 +24,7 @@ class TpuSettingsDict(TypedDict, total=False):
 
 class WarmSettingsDict(TypedDict, total=False):
     nodes: v.Count
+    spare: v.Count
     days: list[m.Day]
     start: Required[v.Clock]
     hours: Required[v.Amount]
@@ -64,6 +65,7 @@ class PoolSettingsDict(_NodeSettingsDict, _SizedDict, total=False):
     sandbox: Literal["gvisor"] | None
     queued_provisioning: bool
     flex_start: bool
+    spare: v.Count
     warm: m.WarmSettings | WarmSettingsDict | None
 
 
@@ -84,6 +86,7 @@ class _ClassOptionsDict(TypedDict, total=False):
     move_back: bool
     scale_down_minutes: v.Count | None
     namespaces: v.Namespaces
+    fallback: v.Families
 
 
 class _PoolsInOrderDict(TypedDict, total=False):

@@ -91,6 +91,7 @@ class TpuSettings(Settings):
 
 class WarmSettings(Settings):
     nodes: v.Count = Field(default=1, ge=1, description="The fewest nodes in the window, busy ones included.")
+    spare: v.Count = Field(default=0, ge=0, description="Empty nodes kept ahead of the load, in the window only.")
     days: list[Day] = Field(default=list(get_args(Day)), min_length=1, description="The days on which it opens.")
     start: v.Clock = Field(description="When it opens, in `timeZone`. Nodes take some minutes to come.")
     hours: v.Amount = Field(gt=0, le=24, description="Its length, such as `10` or `8.5`. It may pass midnight.")
@@ -219,6 +220,9 @@ class PoolSettings(NodeSettings, _Sized):
         default=False,
         description="Use flex-start VMs. Turns auto-repair off. Conflicts with `spot` and `reservation`.",
     )
+    spare: v.Count = Field(
+        default=0, ge=0, description="Empty nodes kept ahead of the load at all hours. Work takes their room at once."
+    )
     warm: WarmSettings | None = Field(
         default=None, description="Weekly hours in which nodes wait for work. Conflicts with `queuedProvisioning`."
     )
@@ -280,6 +284,11 @@ class ClassOptions(Settings):
     )
     namespaces: v.Namespaces = Field(
         default=[], description="Their new pods go to this class with no placement. One that is missing is made."
+    )
+    fallback: v.Families = Field(
+        default=[],
+        description="Machine families, such as `n4`, of which GKE makes on-demand pools when yours have no node to "
+        "give. Needs `limits`.",
     )
 
 
@@ -441,10 +450,12 @@ class ClusterSettings(Settings):
         default=None, gt=0, description="Fail the preview if a month with every pool full costs more dollars."
     )
     auto_provisioning: bool = Field(
-        default=False, description="Let GKE make pools of its own for pods that fit none of yours. Needs `limits`."
+        default=False,
+        description="Let GKE make pools of its own for pods that fit none of yours. Needs `limits`. "
+        "A class's `fallback` turns it on.",
     )
     limits: LimitsSettings | None = Field(
-        default=None, description="Bounds on all nodes together, your pools' included. Needs `autoProvisioning`."
+        default=None, description="Bounds on all nodes together, your pools' included. Needs auto-provisioning."
     )
     system_pool: SystemPoolSettings = Field(default_factory=SystemPoolSettings, description="The system pool.")
     system_workloads: SystemWorkloadsSettings = Field(
@@ -462,6 +473,13 @@ class ClusterSettings(Settings):
     def manages_cluster(self) -> bool:
         """Whether the cluster's own settings are this stack's: it makes the cluster, or has taken it over."""
         return self.existing is None or self.existing.whole
+
+    @property
+    def auto_provisions(self) -> bool:
+        """A fallback turns it on, since GKE holds only such a cluster to limits and to our nodes' settings."""
+        if "auto_provisioning" in self.model_fields_set:
+            return self.auto_provisioning
+        return self.limits is not None and any(each.fallback for each in self.classes.values())
 
     @property
     def protected(self) -> bool:

@@ -300,6 +300,7 @@ MachineType = Annotated[
 ]
 Clock = Annotated[str, _Form(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", "a time of day", 'Write one such as "02:00".')]
 Word = Annotated[str, _Form(r"[a-z0-9][-a-z0-9_./]*", "a name", "Use lowercase letters, digits and hyphens.")]
+Families = Annotated[list[Word], AfterValidator(_distinct)]
 Version = Annotated[
     str, PlainValidator(_version), WithJsonSchema({"type": ["string", "number"], "pattern": f"^({_VERSION.pattern})$"})
 ]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..gke.labels import WARM_LABEL, WARM_NAMESPACE
 from ..gke.system_workloads import SYSTEM_NAMESPACES
 from ..kube.objects import ContainerStatus, Event, Pod, PodDisruptionBudget
+from ..kube.quantities import CPU
 from ..kube.snapshot import CANNOT_START, Snapshot
 
 A_DAY = timedelta(days=1)
@@ -47,8 +48,13 @@ def is_system(pod: Pod) -> bool:
 
 
 def keeps_warm(pod: Pod) -> bool:
-    """Whether the pod holds a node in a pool's warm hours, which is neither work nor waste."""
+    """Whether the pod holds a node in a pool's warm hours or as a spare, which is neither work nor waste."""
     return pod.metadata.namespace == WARM_NAMESPACE and WARM_LABEL in pod.metadata.labels
+
+
+def keeps_spare(pod: Pod) -> bool:
+    """Whether it is the placeholder of a spare node. A warm pod requests nothing."""
+    return keeps_warm(pod) and pod.requests().get(CPU, 0) > 0
 
 
 def started(pod: Pod) -> datetime | None:

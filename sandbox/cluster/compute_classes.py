@@ -22,8 +22,16 @@ def _list(items: Json) -> Json:
 
 
 # The fields that gke-zero writes, with the limits of GKE's own definition. Any other field is dropped.
+_PRIORITY = _object(
+    nodepools=_list({"type": "string"}),
+    machineFamily={"type": "string"},
+    spot={"type": "boolean"},
+    gpu=_object(type={"type": "string"}, count={"type": "integer"}, driverVersion={"type": "string"}),
+)
 _SPEC = _object(
-    priorities=_list(_object(nodepools=_list({"type": "string"}))),
+    priorities=_list(_PRIORITY),
+    nodePoolAutoCreation=_object(enabled={"type": "boolean"}),
+    nodePoolConfig=_object(serviceAccount={"type": "string"}),
     whenUnsatisfiable={"type": "string", "enum": ["ScaleUpAnyway", "DoNotScaleUp"]},
     activeMigration=_object(optimizeRulePriority={"type": "boolean", "default": False}),
     autoscalingPolicy=_object(consolidationDelayMinutes={"type": "integer", "minimum": 1, "maximum": 1440}),

@@ -131,7 +131,7 @@ OTHER_CLUSTERS = {
 SEND_NOTHING_TO_GOOGLE = {"maxMonthlyCost", "systemWorkloads"}
 # tests/sandbox/test_classes.py, test_adoption.py, test_stack_files.py and test_own_project.py deploy these.
 TESTED_APART = {"classes", "alerts", "network.natAddresses", "network.overrides"}
-POOL_SETTINGS_TESTED_APART = {"adopt", "fixedNodes", "warm", "hourlyPrice"}
+POOL_SETTINGS_TESTED_APART = {"adopt", "fixedNodes", "warm", "spare", "hourlyPrice"}
 
 LOOKUPS = {
     "getCluster": {

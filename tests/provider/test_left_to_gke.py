@@ -23,7 +23,9 @@ def test_the_provider_keeps_each_field_that_is_left_to_gke(tofu):
         ours.replace(".", "-"): theirs for ours, theirs in (fields | blocks).items() if ours in (*LEFT_TO_GKE, NOT_LEFT)
     }
     # The provider's own rules refuse these beside unknown values.
-    paths = {name: path for name, path in paths.items() if path[:2] != ("cluster_autoscaling", "auto_provisioning_defaults")}
+    paths = {
+        name: path for name, path in paths.items() if path[:2] != ("cluster_autoscaling", "auto_provisioning_defaults")
+    }
     state, config = {}, {}
     for name, path in paths.items():
         had, sent = ({"name": "old", path[0]: every_field(block, known=known)[path[0]]} for known in (True, False))

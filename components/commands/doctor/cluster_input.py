@@ -1,6 +1,5 @@
 """Checks doctor's options, and reads the cluster from dumps or from its API server."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +11,7 @@ from ...kube.dump import DUMP_ADVICE, Dump, kind_named_by, snapshot_from_dumps
 from ...kube.objects import LAST_YEAR, Node
 from ...kube.snapshot import ALL_KINDS, Snapshot, read_snapshot
 from ...simulation.cluster_pools import ClusterName
+from ..output import progress_line
 
 MAX_DUMP_BYTES = 2 * 2**30  # 5,000 nodes and their pods fit. The other inputs take reading.MAX_BYTES.
 _BUNDLE_FOLDER = "cluster-resources"
@@ -52,11 +52,6 @@ def parse_time(text: str | None) -> datetime:
         raise InputError(f"--now: {plain(text)} is not a time. {example}") from None
 
 
-def check_threshold(threshold: float) -> None:
-    if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold: {threshold:g} is not a share from 0 to 1. For 65%, write 0.65.")
-
-
 def read_cluster(
     files: Sequence[str], kubeconfig: str | None, context: str | None
 ) -> tuple[Snapshot, ClusterName | None]:
@@ -86,15 +81,9 @@ def _read_live(kubeconfig: str | None, context: str | None) -> tuple[Snapshot, C
     client = Client.from_file(kubeconfig, context)
     name = ClusterName.of_context(context or list_kube_config_contexts(kubeconfig)[1]["name"])
 
-    def show(line: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-
-    try:
+    with progress_line() as show:
         show(f"Connecting to {plain(client.server)}")
         return read_snapshot(client, ALL_KINDS.values(), lambda kind, count: show(f"Reading {kind}s: {count:,}")), name
-    finally:
-        show("")
 
 
 def dump_files(folder: Path) -> list[tuple[Path, bool]]:

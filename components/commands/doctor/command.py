@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ...common.errors import InputError
+from ..options import check_threshold
 from ..output import FINDINGS
 
 
@@ -73,7 +74,7 @@ def doctor(
     if script and (nodes or as_json):
         raise InputError("--script prints a shell script. Leave out --remove and --json.")
     time = cluster_input.parse_time(now)
-    cluster_input.check_threshold(threshold)
+    check_threshold(threshold)
     described = pools_input.read_pools(pools, files) if pools else []
     snapshot, cluster = cluster_input.read_cluster(files, kubeconfig, context)
     if script:

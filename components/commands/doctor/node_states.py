@@ -20,6 +20,7 @@ from ...simulation.idle_pods import (
     has_lasted,
     is_system,
     is_work,
+    keeps_spare,
     keeps_warm,
     started,
     why_idle,
@@ -89,7 +90,7 @@ class NodeJudge:
         """The node's state. Only a stuck node is a finding."""
         if verdict.removable and not holds:
             return NodeState.UNKNOWN if self._snapshot.why_pods_are_missing else NodeState.REMOVABLE
-        if any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):
+        if _spare_on(verdict) or any(each.pod and keeps_warm(each.pod) for each in verdict.blockers):
             return NodeState.WARM
         in_system_pool = verdict.pool == self._inventory.system_pool
         if verdict.group and verdict.has(Reason.MIN_SIZE):
@@ -117,6 +118,11 @@ class NodeJudge:
 
         def explain(blocker: Blocker) -> Finding:
             found = explain_blocker(blocker, context, self._pdbs.refusing(blocker.pod) if blocker.pod else ())
+            spare = _spare_on(verdict) if state is NodeState.WARM else None
+            if spare and (blocker.pod is spare or blocker.reason is Reason.UTILIZATION):
+                hours = spare.metadata.annotations.get(WARM_ANNOTATION, "unknown")
+                fix = "Nothing to fix. To let it go, lower the pool's `spare`."
+                return Finding("It is a spare node, held by a placeholder.", fix, detail=f"Its hours: {hours}.")
             if blocker.pod and keeps_warm(blocker.pod):
                 hours = blocker.pod.metadata.annotations.get(WARM_ANNOTATION, "unknown")
                 return Finding(
@@ -171,6 +177,10 @@ def _blocker_entry(
     key, workload = (pod.key, workload_name(pod)) if pod else (None, None)
     message, fix = joined(found.message, found.detail), joined(found.fix, found.command)
     return BlockerEntry(reason, key, workload, message, fix, expires, found.detail, found.command or None)
+
+
+def _spare_on(verdict: Verdict) -> Pod | None:
+    return next(filter(keeps_spare, verdict.ordinary_pods), None)
 
 
 def _unfinished_deletion(node: Node, now: datetime) -> Iterator[Hold]:

@@ -17,7 +17,7 @@ from ...simulation.cluster_pools import POOL_LABELS, ClusterName
 from ...simulation.compute_classes import class_named_by
 from ...simulation.drain import is_expendable
 from ...simulation.growth import Growth, can_wake_a_pool
-from ...simulation.idle_pods import PATIENCE, has_lasted
+from ...simulation.idle_pods import PATIENCE, has_lasted, keeps_spare
 from ...simulation.limits import pool_of
 from ...simulation.misfits import Misfit, Rule
 from ...simulation.scale_up import Option, options_for, provisioning_request
@@ -53,6 +53,10 @@ def pending_entries(
         for (key, pod), nearest in zip(rest.items(), options, strict=True):
             own = [*(each for each in nearest if each.template is chosen.get(id(pod))), *nearest]
             answers[key] = _with_default_class(explainer.explain(pod, own), pod, own, snapshot)
+            fitting = [each for each in own if not each.misfits]
+            if keeps_spare(pod) and fitting and all(each.at_maximum for each in fitting):
+                message = "It would hold a spare node, but work has all of the pool's."
+                answers[key] = wait(message, "Wait, or raise maxNodes.", pool=fitting[0].template.pool)
     return [_entry(pod, answers[key], snapshot, inventory.cluster, now) for pod, key in waiting]
 
 

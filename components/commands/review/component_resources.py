@@ -160,7 +160,9 @@ def _judge_class(step: Step, cluster_action: str | None) -> Change:
         verdict = _SHUT_OUT, f"{ACTION_DONE[action]} Pods that select it may no longer get a node."
     elif has_pods and isinstance(pools[0], list) and isinstance(pools[1], list) and len(pools[1]) < len(pools[0]):
         verdict = _SHUT_OUT, "loses a pool: its pods can no longer fall back to that one."
-    elif has_pods and new.get("moveBack") and _edited(step) & {"moveBack", "nodePools"}:
+    elif has_pods and old.get("fallback") and not new.get("fallback"):
+        verdict = _SHUT_OUT, "loses its fallback: GKE makes no more pools for its pods."
+    elif has_pods and new.get("moveBack") and _edited(step) & {"moveBack", "nodePools", "fallback"}:
         verdict = ChangeKind.PODS_MOVED, "may restart its pods, to move them to an earlier pool of its list."
     name = as_text(new.get("className"))
     return Change(verdict[0], step.urn, "Class", name, verdict[1], (Cause(f"classes.{name}", ""),))

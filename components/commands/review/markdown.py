@@ -138,7 +138,11 @@ def _cost_blocks(costs: Costs) -> Iterator[str]:
         yield _fitted(unknown, _MOST_SECTION_CHARACTERS // 5)
     estimates = dict.fromkeys(note for line in costs.lines for note in line.estimates)
     yield " ".join(
-        ["Idle is every pool at its minimum or in its warm hours, and full at its maximum.", costs.basis, *estimates]
+        [
+            "Idle is every pool with no work, warm and spare nodes included, and full at its maximum.",
+            costs.basis,
+            *estimates,
+        ]
     )
 
 

@@ -14,7 +14,7 @@ from ...settings.validation import validate
 from .preview import CLUSTER, NODE_POOL, STATED_PRICE, WARM_HOURS, Preview, State, Step
 from .values import holds_opaque, is_opaque, readable, value_at
 
-_OF_A_WINDOW = ("nodes", "days", "start", "hours", "timeZone")
+_OF_A_WINDOW = ("nodes", "spare", "days", "start", "hours", "timeZone")
 _COUNT_FIELDS = (
     "autoscaling.minNodeCount",
     "autoscaling.maxNodeCount",
@@ -57,7 +57,9 @@ def pools_of(step: Step, preview: Preview, *, after: bool) -> list[PreviewPool]:
     seen = _read_pool({**inputs, "location": location, "nodeLocations": zones})
     price: Any = _sibling_inputs(step, STATED_PRICE, preview, after).get("hourlyPrice")
     is_a_price = type(price) in (int, float) and 0 < price < 10**6
-    spec = replace(seen.spec, hourly_price=price if is_a_price else None)
+    spare: Any = _sibling_inputs(step, WARM_HOURS, preview, after).get("alwaysSpare")
+    spare = int(spare) if type(spare) in (int, float) and 0 < spare < 10**6 else 0
+    spec = replace(seen.spec, hourly_price=price if is_a_price else None, spare=spare)
     is_known = is_a_price or (seen.hardware_known and price is None)
     return [replace(seen, spec=spec, hardware_known=is_known, warm=_warm_hours(step, preview, after))]
 

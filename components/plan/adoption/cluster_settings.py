@@ -40,7 +40,7 @@ def declared_cluster(settings: ClusterSettings, live: Mapping[str, Any]) -> Leav
         "maintenancePolicy": maintenance_inputs(settings.maintenance),
         "resourceLabels": settings.resource_labels,
         "costManagementConfig": {"enabled": settings.cost_allocation},
-        "clusterAutoscaling": {"enabled": settings.auto_provisioning, "resourceLimits": resource_limits(settings)},
+        "clusterAutoscaling": {"enabled": settings.auto_provisions, "resourceLimits": resource_limits(settings)},
         # With its last range gone, the block stays. Without it, every address would be let in.
         AUTHORIZED: {"cidrBlocks": cidrs if cidrs or is_limited else None},
         **(network_policy_inputs(settings.network_policy) if "network_policy" in settings.model_fields_set else {}),

@@ -21,7 +21,7 @@ _OTHER_ACCOUNT = f"other-{ACCOUNT}"
 _MANAGED = "components.gke.io/gke-managed-components=true:NoSchedule"
 _A100 = {"machineType": "a2-highgpu-1g", "localSsds": None, "tpu": None}
 _T4 = {"machineType": "n1-standard-8", "tpu": None, "gpu": {"type": "nvidia-tesla-t4"}}
-_TPU = {"gpu": None, "minNodes": None, "maxNodes": None, "warm": None, "zones": [_A]}
+_TPU = {"gpu": None, "minNodes": None, "maxNodes": None, "warm": None, "spare": None, "zones": [_A]}
 _WINDOW = {"maintenance.start": "02:00"}
 _LIMITS = {"autoProvisioning": True, "limits.cpu": 256, "limits.memoryGb": 1024}
 _FREEZE = {"scope": "noMinorUpgrades", "start": "2026-12-20", "end": "2027-01-05"}
@@ -103,6 +103,8 @@ _OF_A_WORKLOAD_POOL = {
     "sandbox": one_of("gvisor", None, replaces=True),
     "queuedProvisioning": one_of(True, None, weight=0.5, needs=_A100 | {"gpu": None}, replaces=True),
     "flexStart": one_of(True, None, weight=0.5, needs=_A100 | {"gpu": None}, replaces=True),
+    "spare": one_of(1, None, weight=4),
+    "warm.spare": one_of(1, None, weight=2, needs={"warm": OPEN_ALL_DAY}),
     "warm": one_of(OPEN_ALL_DAY, None, weight=3),
     "warm.nodes": one_of(2, None, needs={"warm": OPEN_ALL_DAY}),
     "warm.days": one_of(["mon", "tue", "wed"], ["sun"], None, needs={"warm": OPEN_ALL_DAY}),
@@ -167,6 +169,7 @@ EDITS = {
     "classes": Edit(reshaping.classes, 14),
     "classes.*.pools": Edit(reshaping.members, 12),
     "classes.*.namespaces": one_of([reshaping.DEFAULT_NAMESPACE], None, weight=5),
+    "classes.*.fallback": one_of(["n4"], None, weight=4, needs=_LIMITS),
     "classes.*.moveBack": one_of(True, None),
     "classes.*.scaleDownMinutes": one_of(5, None),
     "existing.systemPool": Edit(reshaping.named_system_pool, 26),

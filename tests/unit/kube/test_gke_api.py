@@ -31,7 +31,7 @@ def gke(monkeypatch):
 
     def answering(*given):
         answers.extend(given)
-        return GkeApi.as_user_of(KUBECONFIG, 1), server.calls
+        return GkeApi.from_kubeconfig(KUBECONFIG, 1), server.calls
 
     server = RestServer([(".+", answer)])
     monkeypatch.setenv("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", f"http://127.0.0.1:{server.server_port}/container/v1/")

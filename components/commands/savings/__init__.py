@@ -1,0 +1,1 @@
+"""`gke-zero savings`: what the pools cost, a replay of their pods, and which settings would have been cheaper."""

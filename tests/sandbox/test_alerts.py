@@ -1,17 +1,16 @@
 """The alert's query on the real Prometheus. test_classes.py sends the policy through Google's provider."""
 
-import json
 import threading
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import urllib3
 
 from components.plan.alerts import policy_inputs
-from sandbox.tools import programs
-from sandbox.tools.processes import Child, free_ports, wait_until
+from sandbox.tools.processes import wait_until
 from tests.unit.plans import ZONE, plan, pool, problems, warnings
+
+from .prometheus import prometheus
 
 A, B, OTHER = "gke-prod-zero-p-1a2b3c4-aaaaaaaa", "gke-prod-zero-p-1a2b3c4-bbbbbbbb", "gke-prod-zero-p-1a2b3c4-cccccccc"
 GKES = ["kube-system", "gmp-system", "gke-managed-cim"]
@@ -58,28 +57,19 @@ def policy(cluster, least):
 
 @pytest.fixture
 def query(tmp_path):
-    exporter, (port,) = HTTPServer(("127.0.0.1", 0), Exporter), free_ports(1)
+    exporter = HTTPServer(("127.0.0.1", 0), Exporter)
     threading.Thread(target=exporter.serve_forever, args=(0.05,), daemon=True).start()
     job = {"job_name": "nodes", "static_configs": [{"targets": [f"127.0.0.1:{exporter.server_port}"]}]}
-    (tmp_path / "prometheus.yml").write_text(
-        json.dumps({"global": {"scrape_interval": "200ms"}, "scrape_configs": [job]})
-    )
 
     def ask(text):
-        answer = urllib3.request("GET", f"http://127.0.0.1:{port}/api/v1/query", fields={"query": text}, retries=False)
+        answer = urllib3.request("GET", f"{address}/api/v1/query", fields={"query": text}, retries=False)
         return sorted(each["metric"]["node"] for each in answer.json()["data"]["result"])
 
-    def has_scraped():
-        with suppress(urllib3.exceptions.HTTPError, ValueError):
-            return ask("kubelet_running_pods")
-
-    with (tmp_path / "log").open("w") as log:
-        server = Child([programs.prometheus(), f"--web.listen-address=127.0.0.1:{port}"], log, cwd=tmp_path)
     try:
-        wait_until(has_scraped, "Prometheus has scraped")
-        yield ask
+        with prometheus(tmp_path, {"global": {"scrape_interval": "200ms"}, "scrape_configs": [job]}) as address:
+            wait_until(lambda: ask("kubelet_running_pods"), "Prometheus has scraped")
+            yield ask
     finally:
-        server.stop()
         exporter.shutdown()
         exporter.server_close()
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from components.commands.doctor.diagnosis import diagnose
 from components.common.errors import ClusterError
 from components.kube.client import Client
 from components.kube.objects import ComputeClass, Job
@@ -175,3 +176,49 @@ def test_a_warm_window_opens_and_closes_by_itself(google):
     cluster.api.delete("Deployment", "default")
     wait_for_nodes(cluster, "nb", 0)
     assert datetime.now(UTC) >= opens + length
+
+
+def test_spare_nodes_stay_ahead_of_the_work_and_a_class_gets_its_fallback(stack, google):
+    stack.configure(
+        pools={"ci": {"machineType": "n2-standard-4", "maxNodes": 3, "spare": 1}},
+        classes={"work": {"pools": ["ci"], "fallback": ["n4", "c4"]}},
+        limits={"cpu": 64, "memoryGb": 256},
+        systemWorkloads={"pin": False, "budget": False},
+    )
+    stack.up()
+    cluster, placement = google.cluster, stack.outputs()["placements"]["work"]
+    spec = cluster.api.get("ComputeClass", None, "work")["spec"]
+    assert spec["priorities"][1:] == [{"machineFamily": family, "spot": False} for family in ("n4", "c4")]
+    defaults = cluster.described()["autoscaling"]["autoprovisioningNodePoolDefaults"]
+    assert (spec["nodePoolAutoCreation"], defaults["shieldedInstanceConfig"]["enableSecureBoot"]) == (
+        {"enabled": True},
+        True,
+    )
+    assert spec["nodePoolConfig"]["serviceAccount"] == pool_of(cluster, "ci").description["config"]["serviceAccount"]
+    assert_no_lasting_diff(stack)
+
+    def spares():
+        return [pod.spec.node_name for pod in warm_pods(cluster) if pod.requests().get("cpu")]
+
+    # Work that fills a node takes the spare one, and another comes behind it.
+    (first,) = wait_until(spares, "a node is spare")
+    cluster.api.create(manifests.workload("work", pod={**placement, "containers": [manifests.container("3400m")]}))
+    wait_until(lambda: [pod.spec.node_name for pod in pods(cluster, ["default"])] == [first], "the work has its node")
+    wait_until(lambda: spares() and spares() != [first], "another is spare", 90)
+    assert len(cluster.nodes_of(pool_of(cluster, "ci").name)) == 2
+    cluster.api.delete("Deployment", "default")
+    wait_for_nodes(cluster, "ci", 1)
+    assert diagnose(cluster.snapshot(), datetime.now(UTC)).findings == 0
+
+    shut = window(datetime.now(UTC) + timedelta(hours=2), timedelta(hours=1), 1).inputs() | {"spare": 2}
+    stack.configure(pools={"ci": {"machineType": "n2-standard-4", "maxNodes": 3, "warm": shut}})
+    stack.configure(classes={"work": {"pools": ["ci"]}}, limits=None)
+    stack.up()
+    wait_for_nodes(cluster, "ci", 0)
+    assert [each["metadata"]["name"] for each in cluster.api.items("CronJob")] == ["ci", "ci.warm-spare"]
+    assert (
+        cluster.api.get("ComputeClass", None, "work")["spec"]
+        .keys()
+        .isdisjoint({"nodePoolAutoCreation", "nodePoolConfig"})
+    )
+    assert_no_lasting_diff(stack)

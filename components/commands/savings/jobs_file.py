@@ -45,9 +45,10 @@ def read_jobs(file: str) -> JobsFile:
     name, text = name_of(file), read_text(file, "Give a CSV file of jobs.")
     if max(text.count("\n"), text.count("\r")) > MAX_ROWS + 1:
         raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Give a shorter period.")
-    rows = _rows(text, name)
+    delimiter = max(",;\t", key=text[:10_000].lstrip().partition("\n")[0].count)
+    rows = _rows(text, delimiter, name)
     line, header = next(rows, (1, []))
-    places, cells = _places(header, f"{name}:{line}"), _Cells(decimal_comma=";" in text[: text.find("\n")])
+    places, cells = _places(header, f"{name}:{line}"), _Cells(decimal_comma=delimiter != ",")
     jobs: list[Job] = []
     first_lines: dict[Shape, int] = {}
     problems: list[str] = []
@@ -90,10 +91,8 @@ def write_jobs(jobs: Jobs, file: Path) -> None:
         raise InputError(f"--save-jobs: cannot write {name_of(file)}: {error.strerror}. Name another file.") from None
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that has a value, with its line. Excel may start a file by naming its separator."""
-    header = next(iter(re.findall(r"(?i)^.*duration.*$", text[:10_000], re.MULTILINE)), "")
-    delimiter = max(",;\t", key=header.count)
     reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -17,7 +17,7 @@ from .spans import joined
 from .stack import Edits, Replayer, Trial
 
 _DELAYS = (1, 30, 3, 120)  # Minutes.
-_BUSY_SHARE, _LONGEST_WINDOW = 0.8, 16  # Warm hours take in this share of the jobs' starts, or there are none.
+_BUSY_SHARE, _LONGEST_WINDOW = 0.9, 16  # Warm hours take in this share of the jobs' starts, or there are none.
 
 
 @dataclass(frozen=True)

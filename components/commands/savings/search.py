@@ -111,9 +111,11 @@ def _trials(replayer: Replayer, whole: Trial, families: Collection[str], allowan
         return replayer.run(stack)
 
     for stage, most in _STAGES:
-        front = unbeaten(kept, _cost_and_wait)
-        as_quick = next(each for each in front if each.total_wait <= today.total_wait)
-        bases = [today] if stage is Moves.machines else [front[0]] + [as_quick] * (as_quick is not front[0])
+        cheapest, *_ = front = unbeaten(kept, _cost_and_wait)
+        no_slower = next(each for each in front if each.total_wait <= today.total_wait)
+        no_dearer = next(each for each in reversed(front) if _point(each).cost <= _point(today).cost)
+        other = no_dearer if stage is Moves.readiness else cheapest
+        bases = [no_slower] if other is no_slower else [no_slower, other]
         offers = [zip(repeat(base), stage(of_pool, base)) for base in bases for of_pool in moves]
         in_turn = filter(None, chain.from_iterable(zip_longest(*offers)))
         for trial in islice(filter(None, starmap(attempt, in_turn)), most):

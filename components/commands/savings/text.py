@@ -102,8 +102,17 @@ def _rows(period: Period) -> dict[str, Totals]:
 
 
 def _figures(each: Totals) -> tuple[str, ...]:
-    idle = ("", "") if each.idle_share is None else (f"{each.idle_share:.0%}", _money(each.idle_cost))
-    return _hours(each.node_hours, unit=""), _money(each.cost), *idle
+    cost, idle_cost = _money(each.cost), _money(each.idle_cost)
+    if (
+        isinstance(each, Period)
+        and each.cost is None
+        and (known := sum(pool.cost or 0 for pool in each.pools.values()))
+    ):
+        cost = f"over {_money(known)}"
+        idle = sum(pool.idle_cost or 0 for pool in each.pools.values())
+        idle_cost = f"over {_money(idle)}" if each.idle_cost is None else idle_cost
+    idling = ("", "") if each.idle_share is None else (f"{each.idle_share:.0%}", idle_cost)
+    return _hours(each.node_hours, unit=""), cost, *idling
 
 
 def _choice_figures(each: Choice | Replay, today: Replay) -> tuple[str, ...]:

@@ -79,7 +79,7 @@ def node(machine="n2-standard-4", **written):
     return node_of(plan(**pool(machine, **written)).pools["p"], ZONE)
 
 
-NOT_FIELDS = ("overrides", "warm", "adopt", "fixedNodes", "hourlyPrice")  # None of these is a field at Google.
+NOT_FIELDS = ("overrides", "warm", "spare", "adopt", "fixedNodes", "hourlyPrice")  # None of these is a field at Google.
 
 
 def test_every_setting_has_a_round_trip():

@@ -70,7 +70,7 @@ def test_what_gke_would_refuse(settings, problem):
 def test_they_need_an_endpoint():
     closed = {"controlPlaneEndpointsConfig": {"dnsEndpointConfig": {"allowExternalTraffic": False}}}
     (problem,) = problems(**stack(), overrides=closed, systemWorkloads={"pin": False, "budget": False})
-    assert "classes and warm hours need one" in problem
+    assert "classes, warm hours and spare nodes need one" in problem
 
 
 def test_the_idle_cost_counts_warm_hours():

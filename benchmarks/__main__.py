@@ -2,13 +2,14 @@
 
 import sys
 
-from . import check, doctor, fits, idle_nodes, preview, running_pods, shapes
+from . import check, doctor, fits, idle_nodes, preview, running_pods, savings, shapes
 
 BENCHMARKS = {
     "preview": preview.measure,
     "check": check.measure,
     "doctor": doctor.measure,
     "fits": fits.measure,
+    "savings": savings.measure,
     "shapes": shapes.measure,
     "pods": running_pods.measure,
     "idle": idle_nodes.measure,

@@ -1,9 +1,6 @@
 """`gke-zero fits` on 100 pools, against `check` on the same stack and against itself at a tenth of the size."""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,9 +8,8 @@ from typing import Any
 
 import yaml
 
-from .timing import alternating, row
+from .timing import alternating, row, run_command
 
-ROOT = Path(__file__).parent.parent
 _MACHINES = ("e2-standard-4", "n2-standard-8", "n2-highmem-4", "c2-standard-16", "n2d-standard-32")
 _POOLS, _TEAMS = 100, 20
 
@@ -26,21 +22,14 @@ def measure() -> list[tuple[str, float, str]]:
         def fits(count: int, *, tolerating: bool = True) -> partial[None]:
             file = Path(folder, f"{count}-{tolerating}.yaml")
             file.write_text(yaml.safe_dump_all(_workloads(count, tolerating)))
-            return partial(_run, int(not tolerating), "fits", str(file), "--stack", str(stack))
+            return partial(run_command, int(not tolerating), "fits", str(file), "--stack", str(stack))
 
-        check, some = partial(_run, 0, "check", str(stack)), fits(500)
+        check, some = partial(run_command, 0, "check", str(stack)), fits(500)
         return [
             row("fits, 500 workloads on 100 pools", "check", alternating(some, check, 5), "at most 10"),
             row("fits, 500 left Pending", "check", alternating(fits(500, tolerating=False), check, 3), "at most 10"),
             row("fits, 5,000 workloads", "500", alternating(fits(5000), some, 3), "at most 10"),
         ]
-
-
-def _run(status: int, *arguments: str) -> None:
-    with_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As an installed package has.
-    command = [sys.executable, "-m", "components.commands", *arguments]
-    result = subprocess.run(command, cwd=ROOT, env=with_bytecode, check=False, capture_output=True, text=True)
-    assert result.returncode == status, result.stderr or result.stdout[-1000:]
 
 
 def _stack() -> dict[str, Any]:

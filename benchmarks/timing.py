@@ -1,8 +1,21 @@
 """Times two things against each other."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+
+ROOT = Path(__file__).parent.parent
+
+
+def run_command(status: int, *arguments: str) -> None:
+    with_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As an installed package has.
+    command = [sys.executable, "-m", "components.commands", *arguments]
+    result = subprocess.run(command, cwd=ROOT, env=with_bytecode, check=False, capture_output=True, text=True)
+    assert result.returncode == status, result.stderr or result.stdout[-1000:]
 
 
 def alternating(first: Callable[[], object], second: Callable[[], object], runs: int) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .providers.stored_paths import answer_to_old_paths
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 answer_to_old_paths()
 

@@ -5,7 +5,12 @@
 pricing.yml is the file of that name in Cyclenerd/google-cloud-pricing-cost-calculator. Google
 prices a machine by its vCPUs, memory, GPUs and local SSDs, so a few rates for each family and
 region reproduce the whole list. A family that the rates do not fit is split by series, and a
-series by type.
+series by type. The rates must hold every price to 0.01%.
+
+If it lists machine types that it does not know, add them to machines.json and run it again. A type
+with a new GPU also needs a line in gke/machines.py. Then check the fee, NAT and attached GPUs in
+gke/prices.py against Google's price pages, and update the date in docs/cost.md and the prices that
+tests start their sums from: `make test` names those that moved.
 """
 
 import argparse

@@ -59,6 +59,20 @@ def _adopted_system_pool(stack, google):
     stack.up()
 
 
+def _whole_cluster(stack, google):
+    """Taken over and then hardened, with spare nodes, a fallback and a stated price."""
+    _their_cluster(google, monitoringConfig={"managedPrometheusConfig": {"enabled": True}})
+    existing = {"cluster": "prod", "whole": True}
+    adopt(stack, system_pool=None, systemPool=_MAIN_POOL, pools={"db": _DB_POOL})
+    stack.configure(existing=existing)
+    stack.up()
+    warm = {"days": ["sun"], "start": "03:00", "hours": 0.25, "spare": 1}
+    ci = {"machineType": "n2-standard-4", "maxNodes": 3, "hourlyPrice": 0.15, "warm": warm}
+    classes, limits = {"builds": {"pools": ["ci"], "fallback": ["n4"]}}, {"cpu": 128, "memoryGb": 512}
+    stack.configure(hardened=True, pools={"db": _DB_POOL, "ci": ci}, classes=classes, limits=limits)
+    stack.up()
+
+
 def _their_cluster(google, *more_pools, **fields):
     main = their_pool("main-pool", 2, 3, machine="e2-standard-4")
     db = their_pool("db-pool", 0, 4, machine="n2-highmem-4", taints=[("db", "true", "NoSchedule")])
@@ -68,7 +82,12 @@ def _their_cluster(google, *more_pools, **fields):
 
 
 # By what follows the version in the file's name.
-_STACKS = {"": _new_cluster, "-existing": _existing_cluster, "-adopted-system-pool": _adopted_system_pool}
+_STACKS = {
+    "": _new_cluster,
+    "-existing": _existing_cluster,
+    "-adopted-system-pool": _adopted_system_pool,
+    "-whole": _whole_cluster,
+}
 
 
 def check_out(commit, stack):
@@ -103,6 +122,8 @@ def record(stack, google):
         "instanceGroups": {name: pool.instance_groups for name, pool in google.cluster.pools.items()},
         "compute": google.compute.resources,
         "monitoring": google.monitoring.resources,
+        "keys": google.kms.resources,
+        "keyPolicies": google.kms.policies,
         "accounts": google.iam.accounts,
         "grants": sorted(google.iam.grants),
         "services": sorted(google.iam.services),
@@ -154,6 +175,8 @@ def restore(recording, stack, google):
 def _restore_google(recorded, google):
     google.compute.resources.update(recorded["compute"])
     google.monitoring.resources.update(recorded.get("monitoring", {}))
+    google.kms.resources.update(recorded.get("keys", {}))
+    google.kms.policies.update(recorded.get("keyPolicies", {}))
     google.iam.accounts.update(recorded["accounts"])
     google.iam.grants.update(map(tuple, recorded["grants"]))
     google.iam.services.update(map(tuple, recorded["services"]))

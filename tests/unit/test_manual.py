@@ -69,7 +69,7 @@ def test_a_program_runs(code):
     assert len(run(program, getCluster={"name": "prod", "location": "us-central1-a"}).of(POOL)) == 2
 
 
-@pytest.mark.parametrize("session", blocks("console", r"\$ gke-zero (check|review|placement|fits)"))
+@pytest.mark.parametrize("session", blocks("console", r"\$ gke-zero (check|review|placement|fits|savings)"))
 def test_a_command_prints_what_is_shown(session):
     command, _, shown = session.partition("\n")
     program = [sys.executable, "-m", "components.commands", *shlex.split(command)[2:]]

@@ -54,7 +54,11 @@ def search(replayer: Replayer, today: Trial, families: Collection[str], progress
         gains = [each for each in gains if not each.edits or _is_worth_it(each, base)]
         added = (_Point(a.cost + b.cost, a.wait + b.wait, {**a.edits, **b.edits}) for a in sums for b in gains)
         sums = _spread(unbeaten(added, lambda each: each[:2]), _MOST_SUMS)
-    whole = (_replayed(replayer, today, each.edits) for each in _worth_showing(sums) if each.edits)
+    whole = (
+        _replayed(replayer, today, each.edits)
+        for each in _worth_showing(sums, 2 * _WORTH_IT * _point(today).cost)
+        if each.edits
+    )
     better = [each for each in whole if each and _is_worth_it(_gain(each, today), _point(today))]
     choices = unbeaten([today, *better], _cost_and_wait)
     best = next(each for each in choices if each.total_wait <= today.total_wait)
@@ -124,8 +128,12 @@ def _trials(replayer: Replayer, whole: Trial, families: Collection[str], allowan
                 yield trial
 
 
-def _worth_showing(sums: Sequence[_Point]) -> list[_Point]:
-    """The two ends, the best that are no slower and no dearer than today, and the best deal in between."""
+def _worth_showing(sums: Sequence[_Point], little: float = 0) -> list[_Point]:
+    """The two ends, the best that are no slower and no dearer than today, and the best deal in between.
+
+    It offers no longer wait to save `little` money.
+    """
+    sums = sums[sum(each.cost <= sums[0].cost + little for each in sums) - 1 :]
     no_slower = next((each for each in sums if each.wait <= 0), sums[-1])
     no_dearer = next((each for each in reversed(sums) if each.cost <= 0), sums[0])
     costs, waits = sums[-1].cost - sums[0].cost or 1, sums[0].wait - sums[-1].wait or 1

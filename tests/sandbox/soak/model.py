@@ -148,7 +148,16 @@ def _assert_classes_and_warm_hours(draft, cluster):
         label = cluster.pools[names[key]].config["labels"].get(CLASS)
         assert label == (draft.class_of(key) or pool.get("labels", {}).get(CLASS)), f"{key} is in the class {label}."
     warm = {each["metadata"]["name"] for each in cluster.api.items("CronJob", WARM_NAMESPACE)}
-    assert warm == {key for key, pool in draft.pools.items() if "warm" in pool}, f"{warm} have warm hours."
+    ready = {key for key, pool in draft.pools.items() if "warm" in pool}
+    for key, pool in draft.pools.items():
+        always, in_window = pool.get("spare", 0), pool.get("warm", {}).get("spare", 0)
+        ready |= {
+            f"{key}.{name}" for name, count in {"spare": always, "warm-spare": in_window - always}.items() if count > 0
+        }
+    assert warm == ready, f"The CronJobs are {warm}, and the file asks for {ready}."
+    for each in cluster.snapshot().all(ComputeClass):
+        families = [rule.machine_family for rule in each.spec.priorities if rule.machine_family]
+        assert (families, each.makes_pools) == (draft.classes[each.name].get("fallback", []), bool(families))
 
 
 def _assert_pins_and_budgets(world, output):

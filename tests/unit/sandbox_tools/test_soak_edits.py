@@ -19,6 +19,7 @@ EXISTING = replace(plain_start("prod"), adoptable=ADOPTABLE, with_nodes={"zero-a
 DRAFTS = [
     EXISTING.changed(IN_A_CLASS),
     EXISTING.changed({"systemPool": ADOPTABLE["main-pool"], "pools.data": ADOPTABLE["db-pool"]}),
+    plain_start(None).changed(IN_A_CLASS),
     plain_start(None).changed({"maintenance": {"start": "02:00", "exclusions": {"freeze": FREEZE}}}),
     plain_start(None).changed({"pools.apps.machineType": "n1-standard-8", "pools.apps.gpu.type": "nvidia-tesla-t4"}),
 ]

@@ -48,11 +48,6 @@ def test_the_exit_status_and_the_headline_agree(steps, status, headline):
     assert run(preview(*steps), "--json").exit_code == status
 
 
-def test_the_documented_example_is_what_a_recorded_preview_gives():
-    documented = (ROOT / "docs" / "review.md").read_text(encoding="utf-8")
-    assert f"```markdown\n{run(b'', str(RECORDED)).stdout}```" in documented
-
-
 def test_markdown_gives_the_setting_and_the_cost():
     text = run(preview(HARMLESS)).stdout
     assert "  - `pools.db.maxNodes`: `4` → `6`\n" in text

@@ -12,6 +12,7 @@ _CLUSTER_FIELDS = {
     "masterVersion": "currentMasterVersion",
 }
 _MERGED = ("addonsConfig", "controlPlaneEndpointsConfig", "monitoringConfig", "loggingConfig", "autoscaling")
+_OF_AUTO_PROVISIONING = ("enableNodeAutoprovisioning", "resourceLimits")
 _OF_THE_POOL = {"nodeVersion": "version", "nodeNetworkConfig": "networkConfig"}
 _WRAPPED = {"labels": "labels", "resourceLabels": "labels", "tags": "tags", "taints": "taints"}
 _ADDRESS = ("name", "projectId", "zone", "clusterId", "nodePoolId", "etag")
@@ -25,6 +26,8 @@ def updated_cluster(cluster: Json, update: Json) -> Json:
         name = key.removeprefix("desired")
         name = name[0].lower() + name[1:]
         name = _CLUSTER_FIELDS.get(name, name)
+        if name == "autoscaling":  # A request leaves out a false flag and an empty list.
+            cluster[name] = {k: v for k, v in cluster[name].items() if k not in _OF_AUTO_PROVISIONING}
         if name == "currentMasterVersion":
             cluster[name] = full_version(value)
         elif name == "intraNodeVisibilityConfig":

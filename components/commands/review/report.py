@@ -83,10 +83,10 @@ def _judge(step: Step, preview: Preview) -> Iterator[Change]:
         yield from judge_pool(step, preview)
     elif step.action == "same":
         yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "is imported as it is.")
-    elif step.action == "delete" and step.old.is_kept:
-        yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "leaves the stack, and is kept.")
     elif step.type == CLUSTER:
         yield from judge_cluster(step, preview)
+    elif step.action == "delete" and step.old.is_kept:
+        yield Change(ChangeKind.HARMLESS, step.urn, "Resource", step.name, "leaves the stack, and is kept.")
     elif noun := step.other_providers_noun:
         yield judge_other_providers(step, noun)
     elif step.type != DELETION_LOCK or not lifts_deletion_protection(step):

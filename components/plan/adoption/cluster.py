@@ -19,7 +19,15 @@ from ...settings.problems import Problem
 from ..hardening import OWN_KEY, is_own_key
 from ..overrides import without_outputs
 from ..pool_inputs import NODE_SCOPES, SHIELDED, Takeover
-from .cluster_leaves import OF_NEW_POOLS, WINDOWS, beyond_the_provider, is_gkes_default, is_left_to_gke, live_leaves
+from .cluster_leaves import (
+    OF_NEW_POOLS,
+    WINDOWS,
+    beyond_the_provider,
+    empty_blocks,
+    is_gkes_default,
+    is_left_to_gke,
+    live_leaves,
+)
 from .cluster_settings import cluster_settings_for, declared_cluster
 from .comparison import Comparison, with_changes
 
@@ -84,7 +92,11 @@ def plan_adopted_cluster(settings: ClusterSettings, found: ClusterFacts | None) 
     after["masterVersion"] = settings.version if upgrades else running
     inputs = nested({path: value for path, value in sent.items() if value is not None})
     defaulted = [path for path in _DEFAULTED if field_at(inputs, path.rpartition(".")[0])]
-    unsendable = [path for path in beyond_the_provider(live) if not is_left_to_gke(path, sent)]
+    unsendable = [
+        *beyond_the_provider(live),
+        *(path for path in empty_blocks(live, sent) if not is_within(path, changes)),
+    ]
+    unsendable = [path for path in unsendable if not is_left_to_gke(path, sent)]
     ignored = (path for path in (*defaulted, *unsendable) if path not in sent)
     return AdoptedCluster(inputs, without_outputs(after), takeover, tuple(changes), ("initialNodeCount", *ignored))
 

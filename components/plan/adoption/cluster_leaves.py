@@ -1,6 +1,7 @@
 """A cluster's fields one by one: which are GKE's defaults, which its own state, and which it keeps if left out."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any
 
 from ...gke.provider_fields import allowed_values, is_within, provider_fields
@@ -188,6 +189,16 @@ def beyond_the_provider(live: Mapping[str, Any]) -> list[str]:
     """The fields that have a value of GKE's which the provider reads, and would refuse."""
     found = cluster_leaves(live).items()
     return [path for path, value in found if _is_refused(path, value) and not _is_unspecified(path, value)]
+
+
+def empty_blocks(live: Mapping[str, Any], sent: Leaves) -> list[str]:
+    """The blocks with no value that lie in one that is sent. The provider would write to remove them."""
+    blocks = []
+    for path in (path for path, value in leaves.leaves_of(live, provider_fields("cluster")).items() if value == {}):
+        around = accumulate(path.split("."), lambda outer, name: f"{outer}.{name}")
+        outermost = next((block for block in around if not any(is_within(each, [block]) for each in sent)), "")
+        blocks += [outermost] if "." in outermost and not is_within(outermost, _NEVER_SENT) else []
+    return [*dict.fromkeys(blocks)]
 
 
 def is_gkes_default(path: str, value: Any) -> bool:

@@ -10,6 +10,7 @@ from tests.provider.probes import TYPES, every_field, settable_fields
 pytestmark = pytest.mark.xdist_group("tofu")
 
 NOT_LEFT = "resourceUsageExportConfig"  # To show that the probe sees a field go.
+NOT_REPLACED = {"name": "old", "network": "default", "enable_kubernetes_alpha": False}
 
 
 def value_at(fields, path):
@@ -28,7 +29,7 @@ def test_the_provider_keeps_each_field_that_is_left_to_gke(tofu):
     }
     state, config = {}, {}
     for name, path in paths.items():
-        had, sent = ({"name": "old", path[0]: every_field(block, known=known)[path[0]]} for known in (True, False))
+        had, sent = ({**NOT_REPLACED, path[0]: every_field(block, known=known)[path[0]]} for known in (True, False))
         del (value_at(sent, path[:-1])[0] if path[1:] else sent)[path[-1]]
         for each in (had, sent):
             each.get("cluster_autoscaling", [{}])[0].pop("auto_provisioning_defaults", None)
@@ -41,5 +42,4 @@ def test_the_provider_keeps_each_field_that_is_left_to_gke(tofu):
         if not any(value_at(plan.changes[name][key], path) for key in ("after", "after_unknown"))
     ]
     assert len(paths) > 60
-    # The plan of a whole block lacks it, but the provider suppresses its diff, which tests/sandbox sees.
-    assert dropped == ["privateClusterConfig", NOT_LEFT]
+    assert dropped == [NOT_LEFT]

@@ -63,6 +63,8 @@ def assert_each_imports_with_no_write(sandbox, google, descriptions):
         stack.up()
         assert [call for call in google.server.calls if not call.startswith("GET")] == []
         preview = stack.preview("--refresh")
-        assert not changes(preview), [(each["urn"], each.get("detailedDiff")) for each in preview["steps"]]
+        assert not changes(preview), {
+            each["urn"]: each["detailedDiff"] for each in preview["steps"] if each.get("detailedDiff")
+        }
         assert "keeps what it has here" not in messages(preview)  # The provider reads no more than `import` wrote.
     return stack, "".join(texts)

@@ -205,6 +205,7 @@ def test_a_stack_with_existing_moves_up_is_edited_and_hardened_and_moves_down(st
         overrides={
             "addonsConfig": {"gcsFuseCsiDriverConfig": {"enabled": True}},
             "monitoringConfig": monitoring,
+            "nodePoolAutoConfig": {"nodeKubeletConfig": {"insecureKubeletReadonlyPortEnabled": "FALSE"}},  # As it is.
             "controlPlaneEndpointsConfig": endpoints,
         },
     )

@@ -30,6 +30,7 @@ _DAY = 86400
 _UNIX_TIME_FROM = 10**9
 _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)  # Plain seconds count from here, which gives warm hours a weekday.
 _YES_OR_NO = dict.fromkeys(("", "true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,\s])\d{3}(\1\d{3})*([.,]\d+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -48,7 +49,7 @@ def read_jobs(file: str) -> JobsFile:
     delimiter = max(",;\t", key=text[:10_000].lstrip().partition("\n")[0].count)
     rows = _rows(text, delimiter, name)
     line, header = next(rows, (1, []))
-    places, cells = _places(header, f"{name}:{line}"), _Cells(decimal_comma=delimiter != ",")
+    places, cells = _places(header, f"{name}:{line}"), _Cells(delimiter)
     jobs: list[Job] = []
     first_lines: dict[Shape, int] = {}
     problems: list[str] = []
@@ -121,8 +122,8 @@ def _places(header: Sequence[str], where: str) -> list[int]:
 class _Cells:
     """Reads a file's rows. Most repeat another's requests, so each of those is read once."""
 
-    def __init__(self, decimal_comma: bool) -> None:
-        self._decimal_comma, self._shape = decimal_comma, cache(self._read_shape)
+    def __init__(self, delimiter: str) -> None:
+        self._delimiter, self._shape = delimiter, cache(self._read_shape)
         self._first: float | None = None
 
     def job(self, row: Sequence[str]) -> Job:
@@ -139,15 +140,28 @@ class _Cells:
 
     def _read_shape(self, cpu: str, memory: str, gpus: str, placement: str) -> Shape:
         requests = self._cell("cpu", cpu, lambda text: amount(CPU, text)), self._cell("memory", memory, _bytes)
-        return Shape(*requests, self._cell("gpus", gpus or "0", _whole), placement)
+        return Shape(
+            *requests, self._cell("gpus", gpus or "0", _whole), placement if "=" in placement else placement.lower()
+        )
 
     def _cell(self, column: str, text: str, read: Callable[[str], Value]) -> Value:
         try:
             if not text:
                 raise ValueError("it is empty. Give it a value, or remove the row.")
-            return read(text.replace(",", ".") if self._decimal_comma else text)
+            return read(text if text.isalnum() else _plain_number(text, self._delimiter))
         except (ValueError, InputError) as error:
             raise ValueError(f"{column}: {error}") from None
+
+
+def _plain_number(text: str, delimiter: str) -> str:
+    """Without a spreadsheet's grouping, and with a decimal point. Where commas part the cells, none marks a decimal."""
+    if grouped := _GROUPED.fullmatch(text):
+        mark = grouped[1]
+        if mark.isspace() or mark == delimiter:
+            return _plain_number(text.replace(mark, ""), delimiter)
+        if (mark, delimiter) in ((".", ";"), (",", "\t")):
+            raise ValueError(f"the {mark!r} in {text} may mark thousands or decimals. Save it with no grouping.")
+    return text if delimiter == "," else text.replace(",", ".")
 
 
 def _moment(text: str) -> float:

@@ -92,11 +92,10 @@ def plan_adopted_cluster(settings: ClusterSettings, found: ClusterFacts | None) 
     after["masterVersion"] = settings.version if upgrades else running
     inputs = nested({path: value for path, value in sent.items() if value is not None})
     defaulted = [path for path in _DEFAULTED if field_at(inputs, path.rpartition(".")[0])]
-    unsendable = [
-        *beyond_the_provider(live),
-        *(path for path in empty_blocks(live, sent) if not is_within(path, changes)),
+    empty = [
+        block for block in empty_blocks(found.fields, sent) if not any(is_within(path, [block]) for path in changes)
     ]
-    unsendable = [path for path in unsendable if not is_left_to_gke(path, sent)]
+    unsendable = [path for path in (*beyond_the_provider(live), *empty) if not is_left_to_gke(path, sent)]
     ignored = (path for path in (*defaulted, *unsendable) if path not in sent)
     return AdoptedCluster(inputs, without_outputs(after), takeover, tuple(changes), ("initialNodeCount", *ignored))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
+from ...gke.api_values import in_shape
 from ...gke.provider_fields import allowed_values, is_within, provider_fields
 from ...nodepool import leaves
 from ...nodepool.leaves import Leaves, are_alike
@@ -191,13 +192,19 @@ def beyond_the_provider(live: Mapping[str, Any]) -> list[str]:
     return [path for path, value in found if _is_refused(path, value) and not _is_unspecified(path, value)]
 
 
-def empty_blocks(live: Mapping[str, Any], sent: Leaves) -> list[str]:
-    """The blocks with no value that lie in one that is sent. The provider would write to remove them."""
+def empty_blocks(looked_up: Mapping[str, Any], sent: Leaves) -> list[str]:
+    """The blocks that hold nothing to send, such as a fleet that was left. The provider would write to remove them.
+
+    Within a block, a lookup may give one that is absent in the same way.
+    """
+    shape = provider_fields("cluster")
+    own = {name: value for name, value in looked_up.items() if value != {} and name not in ("nodeConfig", "nodePools")}
     blocks = []
-    for path in (path for path, value in leaves.leaves_of(live, provider_fields("cluster")).items() if value == {}):
+    for path, value in leaves.leaves_of(in_shape(own, shape), shape).items():
         around = accumulate(path.split("."), lambda outer, name: f"{outer}.{name}")
-        outermost = next((block for block in around if not any(is_within(each, [block]) for each in sent)), "")
-        blocks += [outermost] if "." in outermost and not is_within(outermost, _NEVER_SENT) else []
+        outermost = next((block for block in around if not any(is_within(each, [block]) for each in sent)), None)
+        if outermost and (value == {} or is_within(path, _NEVER_SENT)) and not is_within(outermost, _NEVER_SENT):
+            blocks.append(outermost)
     return [*dict.fromkeys(blocks)]
 
 

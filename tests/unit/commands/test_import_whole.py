@@ -146,3 +146,11 @@ def test_what_the_provider_would_refuse_or_fill_in_is_neither_written_nor_change
 def test_without_whole_the_clusters_own_settings_are_refused_and_the_way_is_named():
     (problem,) = problems(existing={"cluster": "prod"}, releaseChannel="stable")
     assert "existing.whole" in problem
+
+
+def test_a_block_that_holds_nothing_is_not_removed():
+    auto = {"linuxNodeConfig": {"cgroupMode": "CGROUP_MODE_V1", "nodeKernelModuleLoading": {}}}
+    described = cluster() | {"nodePoolAutoConfig": auto, "fleet": {"preRegistered": True}}
+    ignored = plan(**stack(described)).adopted_cluster.ignored
+    assert {"fleet", "nodePoolAutoConfig.linuxNodeConfig.nodeKernelModuleLoading"} <= {*ignored}
+    assert "fleet" not in plan(**stack(described, overrides={"fleet": {"project": "p"}})).adopted_cluster.ignored

@@ -19,6 +19,8 @@ SEMICOLONS = CLEAN.replace(",", ";").replace("1.5", "1,5")
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         SEMICOLONS.encode(),
+        CLEAN.replace("5400", '"5,400.0"').replace(",cpu,false", ",CPU,false").encode(),
+        SEMICOLONS.replace("5400", "5\xa0400,0").encode(),
         f"sep=;\r\n{SEMICOLONS}".encode(),
         f"\n{SEMICOLONS}".encode(),
         (CLEAN.replace("\n", ",,\n") + ",,,,,,,,,\n\n").encode(),
@@ -28,7 +30,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace("1.5", "1,5")
         CLEAN.replace("2026-12-01T08:00:00Z", "1796112000").replace("2Gi", "2.147483648E+09").encode(),
         "".join(CLEAN.splitlines(keepends=True)[at] for at in (0, 2, 1)).replace("\n", ",owner\n").encode(),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_file_as_it_was_saved_gives_what_a_clean_one_does(gke_zero, saved):
     write_stack()
@@ -53,6 +55,7 @@ def test_a_file_as_it_was_saved_gives_what_a_clean_one_does(gke_zero, saved):
         (f"{HEADER}\n{job(0, gpus=0.5)}", "gpus: '0.5' is not a whole number"),
         (f"{HEADER}\n{job(0, evictable='maybe')}", "evictable: 'maybe' is neither true nor false"),
         (f"{HEADER}\n{job(0, cpu='1,5')}", "jobs.csv:2: it has more cells than the header"),
+        (SEMICOLONS.replace("5400", "5.400"), "jobs.csv:2: duration: the '.' in 5.400 may mark thousands or decimals"),
         (f'{CLEAN}"open,1', "jobs.csv:4: not CSV"),
         (HEADER + f"\n{job('x')}" * 50, "has 10 bad rows, or more"),
         (CLEAN.replace("gpus", "gpu"), "jobs.csv:1: unknown column gpu. Did you mean gpus?"),
@@ -62,7 +65,7 @@ def test_a_file_as_it_was_saved_gives_what_a_clean_one_does(gke_zero, saved):
         (HEADER, "jobs.csv has no job"),
         (f"{HEADER}\n{job(chr(27) + '[2J')}", "\\x1b[2J"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_bad_file_is_refused_with_its_line(gke_zero, text, message):
     write_stack()

@@ -94,14 +94,16 @@ class _PoolsByNode:
         }
         self._by_stem: dict[str, dict[str, Pool]] = defaultdict(dict)
         for prefix, pool in self._by_prefix.items():
-            self._by_stem[_without_suffix(stem_of(prefix))][pool.name] = pool
+            stem = stem_of(prefix)
+            self._by_stem[_without_suffix(stem) if pool.is_made_by_us else stem][pool.name] = pool
 
     def __call__(self, node: str) -> tuple[str, Pool | None]:
         """A group that is gone belongs to the one pool that is named like it, as after a replacement."""
         prefix = node.rpartition("-")[0]
-        pool, alike = self._by_prefix.get(prefix), self._by_stem.get(_without_suffix(stem_of(prefix)), {})
-        pool = pool or (next(iter(alike.values())) if len(alike) == 1 else None)
-        return (pool.name if pool else stem_of(prefix) or node), pool
+        stem = stem_of(prefix)
+        alike = self._by_stem.get(stem) or self._by_stem.get(_without_suffix(stem), {})
+        pool = self._by_prefix.get(prefix) or (next(iter(alike.values())) if len(alike) == 1 else None)
+        return (pool.name if pool else stem or node), pool
 
 
 def _without_suffix(stem: str) -> str:

@@ -11,6 +11,7 @@ DYNAMIC = "pulumi-python:dynamic/gke-zero:"
 KINDS = {
     "1.1.0": {"Adoption", "Claim", "Class", "DeletionLock", "NamespaceDefault", "Pin", "PoolGuard", "WarmHours"},
 }
+KINDS["1.2.0"] = KINDS["1.1.0"] | {"PoolOwner", "PoolTaints"}
 
 
 @pytest.mark.parametrize("version", KINDS)

@@ -17,7 +17,7 @@ from .runs import write_stack
 
 GROUP = "gke-prod-zero-cpu-1a2b3c4-aaaaaaaa"
 NODE, LIFE = f"{GROUP}-x1", [(0, 6000)]
-POOL = Pool("cpu", "n2-standard-4")
+POOL = Pool("cpu", "n2-standard-4", labels={"gke-zero/made-by": "us"})
 
 
 def history(*pods, node=NODE, cores=3.92, reported=LIFE, incomplete=()):
@@ -62,6 +62,14 @@ def test_a_replaced_pools_nodes_are_its_own_and_priced_by_their_size():
     found = history(("a", old, [(0, 60)], 1), node=old, cores=7.91)
     assert found.pools["cpu (8 vCPUs)"].size == pytest.approx(2, 0.01)
     assert (found.pools["cpu"].use.nodes, found.jobs.in_order[0].shape) == ([], Shape(1000, 0, 0, "cpu"))
+
+
+def test_a_pool_that_is_gone_is_not_taken_for_another_whose_name_looks_like_a_suffix():
+    metrics = Metrics({("gke-prod-a100-bbbbbbbb-x1",): Series(LIFE, 3.92)}, {}, {}, {}, {}, {}, [])
+    found = history_of(
+        metrics, [(Pool("c2d", "c2d-standard-4"), ["gke-prod-c2d-aaaaaaaa-grp"])], datetime.now(UTC), 6000
+    )
+    assert [name for name, each in found.pools.items() if each.use.nodes] == ["gke-prod-a100"]
 
 
 def refusing(status):

@@ -43,7 +43,7 @@ _INTRODUCTION = """\
 
 Settings go under `config:` in a stack file, with or without the project's name as a prefix. In Python the same
 settings are in snake_case. Only `location` is required. A misspelt setting is an error, and
-[keys of your own](deploying.md#keys-of-your-own) may stand beside them.
+[keys of your own](deploying.md#environments) may stand beside them.
 [Changes](changes.md) says which setting replaces what, and [Deploying](deploying.md#environments) how stacks share
 settings with `extends` and `poolDefaults`.
 

@@ -112,5 +112,5 @@ def test_it_reads_what_happened_and_replays_it(tmp_path, monkeypatch, capsys):
     again = json.loads(gke_zero("savings", "--jobs", "jobs.csv", "--json").out)["replay"]
     assert again["nodeHours"] == report["replay"]["nodeHours"]
     assert report["search"]["choices"]
-    assert all(words in text for words in ("over $", "Really ran", "3 h on batch", "leaves out 1 pod of gke-prod-old"))
+    assert all(words in text for words in ("over $", "Real cost", "3 h on batch", "leaves out 1 pod of gke-prod-old"))
     assert (alone.status, "give --stack FILE" in alone.out, "A replay of" in alone.out) == (0, True, False)

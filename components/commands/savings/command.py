@@ -140,9 +140,9 @@ def _sections(report: Report, project: str, with_plots: bool) -> Iterator[str]:
     if past:
         yield "\n".join(text.history_lines(past))
         yield from [plots.nodes_over_time(past)] if with_plots else []
-    if replay:
+    if replay and (replay.pods or past):
         yield "\n".join(text.replay_lines(replay, past, str(report.stack)))
-        yield from [plots.nodes_over_time(replay)] if with_plots else []
+        yield from [plots.nodes_over_time(replay)] if with_plots and replay.node_hours else []
     if replay and search:
         yield from [plots.cost_against_wait(search, replay)] if with_plots else []
         yield "\n".join(text.search_lines(search, replay, project))

@@ -1,13 +1,13 @@
 """The report as plain text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 
 from ...common.text import counted, dollars, plain, table
 from ...common.yaml_writer import to_yaml
 from ...gke.prices import prices_date
-from .figures import Choice, Past, Period, Replay, Report, Search, Totals
+from .figures import Choice, Past, Period, Replay, Report, Search, Totals, totals
 from .values import in_words
 
 _WIDTH = 110
@@ -34,13 +34,11 @@ def history_lines(past: Past) -> Iterator[str]:
 
 def replay_lines(replay: Replay, past: Past | None, stack: str) -> Iterator[str]:
     yield f"A replay of {counted(replay.pods, 'pod')} over {in_words(replay.seconds)}, on the pools of {stack}"
-    rows = [("Pool", "Machine", *_FIGURES, *(("Really ran", "Replay is") if past else ()))]
+    rows = [("Pool", "Machine", *_FIGURES, *(("Real hours", "Real cost", "Real idle", "Off by") if past else ()))]
     for name, each in _rows(replay).items():
-        names = [name] if name in replay.pools else replay.pools
-        real = sum(pool.node_hours for key, pool in past.pools.items() if key.partition(" ")[0] in names) if past else 0
-        beside = (_hours(real), f"{each.node_hours / real - 1:+z.0%}" if real else "") if past else ()
+        beside = _really(each, [name] if name in replay.pools else replay.pools, past) if past else ()
         rows.append((name, getattr(each, "machine_type", None) or "", *_figures(each), *beside))
-    yield from table(rows, range(2, 8))
+    yield from table(rows, range(2, 10))
     yield (
         f"{replay.waited_share:.0%} of the pods wait for a node. The mean wait is {in_words(replay.mean_wait)}, "
         f"and 95% start within {in_words(replay.p95_wait)}."
@@ -113,6 +111,14 @@ def _figures(each: Totals) -> tuple[str, ...]:
         idle_cost = f"over {_money(idle)}" if each.idle_cost is None else idle_cost
     idling = ("", "") if each.idle_share is None else (f"{each.idle_share:.0%}", idle_cost)
     return _hours(each.node_hours, unit=""), cost, *idling
+
+
+def _really(replayed: Totals, pools: Collection[str], past: Past) -> tuple[str, ...]:
+    """What happened on these pools, their nodes of another size included."""
+    real = Totals(**totals(each for name, each in past.pools.items() if name.partition(" ")[0] in pools))
+    hours, cost, idle, _ = _figures(real)
+    off_by = f"{replayed.node_hours / real.node_hours - 1:+z.0%}" if real.node_hours else ""
+    return hours, cost, "" if replayed.idle_share is None else idle, off_by
 
 
 def _choice_figures(each: Choice | Replay, today: Replay) -> tuple[str, ...]:

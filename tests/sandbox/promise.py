@@ -119,7 +119,10 @@ def assert_as_it_began(cluster, before):
     with suppress(SandboxError):  # The autoscaler cordons a node for a moment as it removes it.
         wait_until(lambda: not any(traces(cluster)), "no trace is left", 5)
     assert not (found := list(traces(cluster))), found
-    assert specs(cluster) == before
+    now = specs(cluster)
+    assert now == before, {
+        key: (before.get(key), now.get(key)) for key in now | before if before.get(key) != now.get(key)
+    }
 
 
 def after_writes(cluster, count, act, path=""):

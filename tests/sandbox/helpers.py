@@ -99,8 +99,10 @@ def selector_of(cluster, name, namespace="kube-system", kind="Deployment"):
 
 
 def specs(cluster):
-    """What must be as it was once pins come off."""
+    """What must be as it was once pins come off. Requests are left out, as GKE sizes some by the number of nodes."""
     items = [*cluster.api.items("Deployment"), *cluster.api.items("StatefulSet")]
+    for container in (each for item in items for each in item["spec"]["template"]["spec"]["containers"]):
+        del container["resources"]
     return {
         item["metadata"]["name"]: (
             item["spec"]["template"],

@@ -13,6 +13,7 @@ from tests.sandbox.helpers import kill, recover
 from tests.sandbox.promise import dns_gaps, ready_pods
 
 _DRAIN_PATIENCE = 8
+_PANIC_OF_PULUMI = "'Check' and 'Diff' must be called before 'Update'"  # 3.277's, when it skips any provider.
 _FAULTS = {
     # Not for ever: the Kubernetes provider would wait as long to see a budget gone.
     "401": lambda: Fault(401, until=time.monotonic() + 10),
@@ -56,7 +57,8 @@ def run(world, command, trouble=None, *, with_preview=False):
     world.results.append(result)
     striker.stand_down()
     ran = Ran(result, striker.has_struck, [*google.log[logged:], *striker.writes], gaps)
-    if striker.has_struck and trouble.kind.startswith("kill"):
+    has_crashed = "--continue-on-error" in words and _PANIC_OF_PULUMI in result.output
+    if has_crashed or (striker.has_struck and trouble.kind.startswith("kill")):
         _recover(world, striker.orphan)
     return ran
 

@@ -113,6 +113,9 @@ def add_search(
         report.notes.append(f"Nothing was searched, as {obstacle}.")
         return
     found = search(replayer, today, families, progress)
+    if not found.tried:
+        report.notes.append("Nothing was searched, as no workload pool that had a node can be changed.")
+        return
     is_best = any(each is today for each in found.choices)
     spot = choice(found.spot) if found.spot else None
     report.search = Search(found.tried, is_best, [*map(choice, found.choices)], spot)

@@ -115,3 +115,10 @@ def test_a_terminal_gets_plots_and_a_pipe_plain_text(gke_zero, monkeypatch):
     assert all(words in drawn for words in ("Nodes: # in use, x idle", "Cost against wait", "\x1b["))
     monkeypatch.setenv("NO_COLOR", "1")
     assert "\x1b" not in gke_zero("savings", "--jobs", "jobs.csv").out
+
+
+def test_with_nothing_to_try_it_does_not_call_todays_settings_best(gke_zero):
+    write_stack()
+    write_jobs(job(0, cpu="100m", placement="system"))
+    report = savings(gke_zero)
+    assert (report["search"], "Nothing was searched" in " ".join(report["notes"])) == (None, True)

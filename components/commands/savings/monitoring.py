@@ -130,6 +130,6 @@ def _add_page(body: bytes, labels: Sequence[str], zero: int, table: Table) -> bo
             sampled = ((time - zero - STEP, time - zero) for time, _ in result.values)
             series.spans = joined([*series.spans, *sampled], STEP)  # A late sample can leave one point out.
             series.peak = max([series.peak, *filter(isfinite, map(float, {value for _, value in result.values}))])
-    except ValueError:
+    except (msgspec.DecodeError, ValueError):
         raise ClusterError("Cloud Monitoring's answer is not Prometheus's JSON. Is a proxy in the way?") from None
     return not answer.warnings

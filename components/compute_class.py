@@ -47,9 +47,10 @@ class ComputeClass(pulumi.ComponentResource):
                 refusals = [
                     *class_problems(settings, version, ()),
                     *queued_problems(names, queued),
+                    *fallback_problems(plan, found),
                 ]
                 with without_traceback():
-                    if refusals := [*refusals, *fallback_problems(plan, found)]:
+                    if refusals:
                         raise SettingsError(source, refusals)
                 for warning in class_warnings(plan):
                     pulumi.log.warn(str(warning), self)

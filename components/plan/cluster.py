@@ -191,6 +191,12 @@ class Plan(PoolSet):
     not_checked: list[str] = field(default_factory=list)
 
     @property
+    def cluster_name(self) -> str:
+        """The cluster's bare name. Empty where Pulumi chooses it."""
+        settings = self.settings
+        return str((settings.existing.cluster if settings.existing else settings.name) or "").rpartition("/")[2]
+
+    @property
     def their_system_pool(self) -> str | None:
         """GKE's name for the system pool, where the user made it."""
         existing = self.settings.existing

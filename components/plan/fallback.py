@@ -9,9 +9,8 @@ from ..gke.machines import architecture, families, machine, machine_names
 from ..gke.provider_fields import field_at
 from ..nodepool.cluster import ClusterFacts
 from ..settings.problems import Problem
+from .adoption.cluster_leaves import OF_NEW_POOLS
 from .classes import ClassPlan
-
-_NEW_POOLS = "clusterAutoscaling.autoProvisioningDefaults"
 
 
 def fallback_priorities(plan: ClassPlan) -> list[dict[str, Any]]:
@@ -52,8 +51,11 @@ def _lack_of_bounds(cluster: ClusterFacts, gpu: str | None) -> str | None:
         )
     if gpu and gpu not in cluster.limits.accelerators:
         return f"GKE makes only the GPUs that the limits list. Add limits.gpus: {{{gpu}: 8}}."
-    if cluster.pools and field_at(cluster.fields, f"{_NEW_POOLS}.shieldedInstanceConfig.enableSecureBoot") is not True:
-        return f"the cluster makes its own pools without secure boot. Turn that on in its {_NEW_POOLS}."
+    if (
+        cluster.pools
+        and field_at(cluster.fields, f"{OF_NEW_POOLS}.shieldedInstanceConfig.enableSecureBoot") is not True
+    ):
+        return f"the cluster makes its own pools without secure boot. Turn that on in its {OF_NEW_POOLS}."
     return None
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from ...common.errors import InputError
 from ...common.text import counted, plain
+from ...gke.ids import node_prefixes
 from ...kube.objects import Node
 from ...kube.selectors import Part
 from ...nodepool.provider import from_description, from_provider
@@ -114,7 +115,7 @@ def _described(entry: dict[str, Any], cluster: _Cluster) -> DescribedPool:
     unlinked = ClusterName("", cluster.location, cluster.name) if cluster.name else None
     return DescribedPool(
         spec,
-        frozenset(url.rpartition("/")[2].removesuffix("-grp") for url in pool.instance_group_urls),
+        frozenset(node_prefixes(pool.instance_group_urls, tpu=False)),
         f"{pool.status}: {reasons or 'GKE gives no message'}" if pool.status in _FAILED else None,
         ClusterName(*link.groups()) if link else unlinked,
         any(

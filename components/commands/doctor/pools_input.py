@@ -87,11 +87,11 @@ def _may_have_our_pools_at_zero(snapshot: Snapshot) -> bool:
 
 def _is_about(plan: Plan, snapshot: Snapshot) -> bool:
     """Whether the cluster is in the stack's region, and has its name, or else a pool of ours."""
-    nodes, settings = snapshot.nodes, plan.settings
+    nodes = snapshot.nodes
     if any(region_of(zone_of(node)) != region_of(plan.location) for node in nodes):
         return False
-    if name := settings.existing.cluster if settings.existing else settings.name:
-        return may_be_cluster(str(name).rpartition("/")[2], nodes)
+    if plan.cluster_name:
+        return may_be_cluster(plan.cluster_name, nodes)
     return any(POOL_LABEL in node.metadata.labels for node in nodes)
 
 

@@ -29,11 +29,11 @@ _LAG = timedelta(minutes=5)  # A sample can take four minutes to show.
 
 class LiveCluster:
     def __init__(self, kubeconfig: str | None, context: str | None, path: str | None) -> None:
-        self._gke = GkeApi.from_file(kubeconfig, context, _PATIENCE_SECONDS)
+        gke = GkeApi.from_file(kubeconfig, context, _PATIENCE_SECONDS)
         self.name = _name(context or list_kube_config_contexts(kubeconfig)[1]["name"], path)
         self._monitoring = MonitoringApi.from_file(kubeconfig, context, _PATIENCE_SECONDS)
         path = "projects/{}/locations/{}/clusters/{}".format(*self.name)
-        self._pools = [(from_api(each), each.get("instanceGroupUrls", [])) for each in self._gke.node_pools(path)]
+        self._pools = [(from_api(each), each.get("instanceGroupUrls", [])) for each in gke.node_pools(path)]
         if not self._pools:
             raise ClusterError(f"GKE lists no node pool for {plain(path)}. Check that it exists, and is Standard.")
 
@@ -46,7 +46,7 @@ class LiveCluster:
             except InputError:  # Nobody asked for this file, and `gke-zero check` reports on it.
                 continue
             found += [stack] if self._is_described_by(stack) else []
-        named = [stack for stack in found if _cluster_of(stack.plan)] or found
+        named = [stack for stack in found if stack.plan.cluster_name] or found
         if len(named) > 1:
             files = " or ".join(name_of(stack.file.path) for stack in named)
             raise InputError(f"{plain(self.name.cluster)} could be the cluster of {files}. Choose one with --stack.")
@@ -73,8 +73,8 @@ class LiveCluster:
         plan = stack.plan
         if plan.location != self.name.location:
             return False
-        if named := _cluster_of(plan):
-            return named == self.name.cluster
+        if plan.cluster_name:
+            return plan.cluster_name == self.name.cluster
         ours = {pool.name for pool, _ in self._pools if pool.is_made_by_us}
         return ours == {SYSTEM_POOL, *plan.pools}
 
@@ -88,11 +88,6 @@ def _name(context: str, path: str | None) -> ClusterName:
         f"--cluster: {plain(path)} is no cluster's path" if path else f"{plain(context)} is not a context of gcloud's"
     )
     raise InputError(f"{cause}. Name the cluster as --cluster projects/PROJECT/locations/LOCATION/clusters/NAME.")
-
-
-def _cluster_of(plan: Plan) -> str:
-    settings = plan.settings
-    return str((settings.existing.cluster if settings.existing else settings.name) or "").rpartition("/")[2]
 
 
 def _as_in(plan: Plan | None, pool: Pool) -> Pool:

@@ -13,7 +13,7 @@ from ...gke.system_workloads import Addons
 from ...kube.quantities import CPU, MEMORY, PODS, Amounts
 from ...nodepool.model import Pool
 from ...simulation.replay.model import Shape
-from ...simulation.replay.pools import room_on
+from ...simulation.replay.pools import holds, room_on
 from .stack import Prices
 
 _SPECIAL_FAMILIES = ("h3", "h4d")  # For HPC, with terms of their own.
@@ -33,13 +33,14 @@ def promising_machines(
     """The pool on other machines that hold each of its pods: the likeliest of each size, the cheapest first."""
     if pool.tpu or pool.hourly_price or pool.named_reservation or not demand.seconds:
         return []  # The user's price or reservation is for today's machine.
-    largest = [max(each) for each in zip(*(shape[:3] for shape in demand.seconds), strict=True)]
+    cpus, memories, gpus, _ = zip(*demand.seconds, strict=True)
+    largest = Shape(max(cpus), max(memories), max(gpus))
     weighed = nlargest(_SHAPES_WEIGHED, demand.seconds, key=demand.seconds.__getitem__)
     scale = sum(demand.seconds.values()) / (sum(demand.seconds[shape] for shape in weighed) or 1)
     best: dict[tuple[int, int], tuple[float, Pool]] = {}
     for known, other in _alike(pool, families):
         room, hourly = room_on(other, addons), prices.hourly(other)
-        if room and hourly and all(map(int.__le__, largest, (room[CPU], room[MEMORY], room[GPU_RESOURCE]))):
+        if room and hourly and holds(room, largest):
             packed = scale * sum(demand.seconds[shape] * _share_of(room, shape) for shape in weighed)
             # On average the last node is half empty.
             cost = hourly * max(demand.awake * max(pool.min_nodes, 1), packed + demand.awake / 2)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 
 from ...common.text import counted, did_you_mean, plain
 from ...cost.node_price import node_price
@@ -53,6 +54,7 @@ def replayable(report: Report, jobs: Jobs, stack: Stack) -> Jobs:
     A pod's requests add up those of its init containers too, so they are cut to what its node had.
     """
 
+    @cache
     def as_it_ran(shape: Shape) -> Shape:
         room = stack.pools[shape.placement].room
         was = report.history.pools.get(shape.placement) if report.history else None
@@ -63,7 +65,7 @@ def replayable(report: Report, jobs: Jobs, stack: Stack) -> Jobs:
     others = Counter(job.shape.placement for job in jobs.in_order if job.shape.placement not in stack.pools)
     for pool, count in others.items():
         report.notes.append(f"The replay leaves out {counted(count, 'pod')} of {pool}, a pool that the stack lacks.")
-    kept = _only(jobs, lambda shape: shape.placement in stack.pools)
+    kept = jobs.only(lambda shape: shape.placement in stack.pools)
     return replace(kept, in_order=[job._replace(shape=as_it_ran(job.shape)) for job in kept.in_order])
 
 
@@ -74,7 +76,7 @@ def add_replay(
     reach = reach_of(replayer.shapes, [*stack.pools.values()])
     if not all(reach.values()):
         report.findings += _pods_with_no_pool(replayer.jobs, {s for s, to in reach.items() if not to}, stack, places)
-        replayer = replace(replayer, jobs=_only(replayer.jobs, lambda shape: bool(reach[shape])))
+        replayer = replace(replayer, jobs=replayer.jobs.only(lambda shape: bool(reach[shape])))
     trial = replayer.run(stack)
     assert trial
     outcome, pools = trial.outcome, _pools_of(trial, replayer.prices)
@@ -124,11 +126,6 @@ def add_search(
         report.notes += (note for spec in specs for note in _price_notes(spec, replayer.prices))
 
 
-def _only(jobs: Jobs, keeps: Callable[[Shape], bool]) -> Jobs:
-    running = sum(keeps(job.shape) for job in jobs.in_order[: jobs.already_running])
-    return Jobs([job for job in jobs.in_order if keeps(job.shape)], jobs.origin, running)
-
-
 def _pools_of(trial: Trial, prices: Prices) -> dict[str, PoolFigures]:
     specs = {name: trial.stack.pools[name].spec for name in trial.outcome.pools}
     return {
@@ -141,14 +138,17 @@ def _pods_with_no_pool(jobs: Jobs, shapes: Collection[Shape], stack: Stack, plac
     """A finding for each cause, with its first pod."""
     causes = {shape: _why_no_pool(shape, stack) for shape in shapes}
     homeless = [job for job in jobs.in_order if job.shape in causes]
-    counts, findings = Counter(causes[job.shape] for job in homeless), {}
-    for job in reversed(homeless):
-        cause, shape = causes[job.shape], job.shape
-        more = f" and {counted(counts[cause] - 1, 'other')} were" if counts[cause] > 1 else " was"
-        asks = [describe(CPU, shape.cpu), describe(MEMORY, shape.memory), *[counted(shape.gpus, "GPU")][: shape.gpus]]
+    counts = Counter(causes[job.shape] for job in homeless)
+    first = {causes[job.shape]: job for job in reversed(homeless)}
+    findings = []
+    for cause, count in counts.most_common(_MOST_FINDINGS):
+        name, shape = first[cause].name, first[cause].shape
+        more = f" and {counted(count - 1, 'other')} were" if count > 1 else " was"
+        asks = [describe(CPU, shape.cpu), describe(MEMORY, shape.memory)]
+        asks += [counted(shape.gpus, "GPU")] if shape.gpus else []
         place = f"{places[shape]}: " if shape in places else ""
-        findings[cause] = plain(f"{place}{job.name:.100} ({', '.join(asks)}){more} left out: {cause}")
-    return [findings[cause] for cause, _ in counts.most_common(_MOST_FINDINGS)]
+        findings.append(plain(f"{place}{name:.100} ({', '.join(asks)}){more} left out: {cause}"))
+    return findings
 
 
 def _why_no_pool(shape: Shape, stack: Stack) -> str:

@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 
 from ...gke.labels import SYSTEM_POOL
 from ...nodepool.model import Provisioning
-from ...simulation.replay.model import Jobs
 from ...simulation.replay.pools import reach_of
 from .moves import Moves
 from .stack import Edits, Replayer, Trial
@@ -49,9 +48,9 @@ def search(replayer: Replayer, today: Trial, families: Collection[str], progress
             trials.append(trial)
             progress((done + len(trials) / (1 + sum(most for _, most in _STAGES))) / len(groups))
         tried += len(trials) - 1
-        base = _point(trials[0])
-        gains = [_Point(each.cost - base.cost, each.wait - base.wait, each.edits) for each in map(_point, trials)]
-        gains = [each for each in gains if not each.edits or _is_worth_it(each, base)]
+        base = trials[0]
+        gains = [_gain(each, base) for each in trials]
+        gains = [each for each in gains if not each.edits or _is_worth_it(each, _point(base))]
         added = (_Point(a.cost + b.cost, a.wait + b.wait, {**a.edits, **b.edits}) for a in sums for b in gains)
         sums = _spread(unbeaten(added, lambda each: each[:2]), _MOST_SUMS)
     whole = (
@@ -90,10 +89,8 @@ def _groups(replayer: Replayer, today: Trial) -> list[frozenset[str]]:
 
 
 def _for_group(replayer: Replayer, today: Trial, pools: Collection[str]) -> Replayer:
-    jobs, reach = replayer.jobs, reach_of(replayer.shapes, [today.stack.pools[name] for name in pools])
-    running = sum(bool(reach[job.shape]) for job in jobs.in_order[: jobs.already_running])
-    own = [job for job in jobs.in_order if reach[job.shape]]
-    return replace(replayer, jobs=Jobs(own, jobs.origin, running), pools=pools)
+    reach = reach_of(replayer.shapes, [today.stack.pools[name] for name in pools])
+    return replace(replayer, jobs=replayer.jobs.only(lambda shape: bool(reach[shape])), pools=pools)
 
 
 def _trials(replayer: Replayer, whole: Trial, families: Collection[str], allowance: float | None) -> Iterator[Trial]:

@@ -18,7 +18,7 @@ _FIGURES = ("Node-hours", "Cost", "Idle", "Idle cost")
 def history_lines(past: Past) -> Iterator[str]:
     yield f"What happened on {plain(past.cluster)} in the {in_words(past.seconds)} from {_when(past, 0)}"
     rows = [
-        (name, getattr(each, "machine_type", None) or "", *_figures(each), _hours(each.unknown_hours, "none"))
+        (name, getattr(each, "machine_type", None) or "", *_figures(each), _no_data(each))
         for name, each in _rows(past).items()
     ]
     yield from table([("Pool", "Machine", *_FIGURES, "No data"), *rows], range(2, 7))
@@ -46,24 +46,22 @@ def replay_lines(replay: Replay, past: Past | None, stack: str) -> Iterator[str]
 
 
 def search_lines(search: Search, today: Replay, project: str) -> Iterator[str]:
-    numbered = numbered_choices(search)
+    offered = numbered_choices(search) | ({"Spot": search.spot} if search.spot else {})
     tried = f"{counted(search.tried, 'other setting')} that were tried"
     if search.today_is_best:
         yield f"Today's settings are best: of the {tried}, none is better on both cost and wait."
     else:
         yield f"What would be cheaper: of the {tried}, none beats these on both cost and wait."
-    if not numbered and not search.spot:
+    if not offered:
         return
-    rows = {"today": today, **numbered, **({"Spot": search.spot} if search.spot else {})}
-    figures = [
-        (name, *_choice_figures(each, today)) for name, each in rows.items() if isinstance(each, Choice | Replay)
-    ]
+    rows: dict[str, Choice | Replay] = {"today": today, **offered}
+    figures = [(name, *_choice_figures(each, today)) for name, each in rows.items()]
     yield from table(
         [("Choice", "Cost", "Change", "Idle", "Pods that wait", "Mean wait", "95% within"), *figures], range(1, 7)
     )
-    for name, choice in (numbered | ({"Spot": search.spot} if search.spot else {})).items():
+    for name, choice in offered.items():
         yield ""
-        yield (f"# Choice {name}" if name in numbered else "# Spot. No replay can predict its preemptions.")
+        yield "# Spot. No replay can predict its preemptions." if name == "Spot" else f"# Choice {name}"
         if choice.new_classes:
             yield "# Only a class sets a delay. Give its pods the new placement: `gke-zero placement CLASS`."
         prefixed = {f"{project}:{key}" if project else key: value for key, value in choice.settings.items()}
@@ -110,7 +108,7 @@ def _figures(each: Totals) -> tuple[str, ...]:
         idle = sum(pool.idle_cost or 0 for pool in each.pools.values())
         idle_cost = f"over {_money(idle)}" if each.idle_cost is None else idle_cost
     idling = ("", "") if each.idle_share is None else (f"{each.idle_share:.0%}", idle_cost)
-    return _hours(each.node_hours, unit=""), cost, *idling
+    return f"{each.node_hours:,.1f}", cost, *idling
 
 
 def _really(replayed: Totals, pools: Collection[str], past: Past) -> tuple[str, ...]:
@@ -131,8 +129,8 @@ def _money(amount: float | None) -> str:
     return f"${amount:.2f}" if amount and amount < 100 else dollars(amount)
 
 
-def _hours(hours: float, if_none: str = "", unit: str = " h") -> str:
-    return f"{hours:,.1f}{unit}" if hours or not if_none else if_none
+def _no_data(each: Totals) -> str:
+    return f"{each.unknown_hours:,.1f} h" if each.unknown_hours else "none"
 
 
 def _when(period: Period, seconds: float) -> str:

@@ -157,7 +157,6 @@ class _Replay:
 
     def _order(self, pool: LivePool) -> LiveNode:
         node = LiveNode(pool, self._now)
-        node.idle_since = inf
         pool.nodes[node] = None
         pool.booting += 1
         return node

@@ -1,12 +1,10 @@
 """What a replay takes and gives. Times are seconds from its start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from math import ceil
 from typing import NamedTuple
-
-from ..scale_down import DEFAULT_THRESHOLD
 
 Span = tuple[float, float]
 
@@ -34,13 +32,17 @@ class Jobs:
     origin: datetime  # The moment of second 0.
     already_running: int = 0  # The first so many were running at second 0, so their waits do not count.
 
+    def only(self, keeps: Callable[[Shape], bool]) -> "Jobs":
+        running = sum(keeps(job.shape) for job in self.in_order[: self.already_running])
+        return Jobs([job for job in self.in_order if keeps(job.shape)], self.origin, running)
+
 
 @dataclass(frozen=True)
 class Assumptions:
-    boot_seconds: float = 90
-    scale_down_delay_seconds: float = 600
-    delay_after_add_seconds: float = 600
-    threshold: float = DEFAULT_THRESHOLD
+    boot_seconds: float
+    scale_down_delay_seconds: float
+    delay_after_add_seconds: float
+    threshold: float
 
 
 @dataclass

@@ -39,10 +39,6 @@ class ReplayPool:
     def offer(self) -> Offer:
         return Offer(hourly_for_expander(self.spec, self.node.allocatable()), vcpus_of(self.node), self.room)
 
-    def holds(self, shape: Shape) -> bool:
-        room = self.room
-        return shape.cpu <= room[CPU] and shape.memory <= room[MEMORY] and shape.gpus <= room[GPU_RESOURCE]
-
     def is_meant_by(self, placement: str) -> bool:
         key, is_label, value = placement.partition("=")
         if is_label:
@@ -78,6 +74,10 @@ def room_on(pool: Pool, addons: Addons) -> Amounts | None:
     }
 
 
+def holds(room: Amounts, shape: Shape) -> bool:
+    return shape.cpu <= room[CPU] and shape.memory <= room[MEMORY] and shape.gpus <= room[GPU_RESOURCE]
+
+
 def reach_of(shapes: Iterable[Shape], pools: Sequence[ReplayPool]) -> Reach:
     admitting: dict[tuple[str, bool], list[ReplayPool]] = {}
     reach = {}
@@ -88,5 +88,5 @@ def reach_of(shapes: Iterable[Shape], pools: Sequence[ReplayPool]) -> Reach:
                 for pool in pools
                 if pool.spec.max_nodes and pool.is_meant_by(key[0]) and not pool.why_not(key[0], with_gpus=key[1])
             ]
-        reach[shape] = [pool for pool in admitting[key] if pool.holds(shape)]
+        reach[shape] = [pool for pool in admitting[key] if holds(pool.room, shape)]
     return reach

@@ -52,7 +52,8 @@ class LiveNode:
 
     def __init__(self, pool: LivePool, ordered: float) -> None:
         room = pool.described.room
-        self.pool, self.ordered, self.idle_since = pool, ordered, ordered
+        self.pool, self.ordered = pool, ordered
+        self.idle_since = inf  # Until it has booted.
         self.cpu, self.memory, self.gpus, self.slots = room[CPU], room[MEMORY], room[GPU_RESOURCE], room[PODS]  # Free.
         self.pods: dict[LivePod, None] = {}
         self.unevictable = 0
